@@ -1,0 +1,151 @@
+"""Turn what users pass into views of the same subjects, or say what is wrong with it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._threads import count_workers
+from ._view import View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two views with the same subjects in the same order, and the ids left out, by reason."""
+
+    x: View
+    y: View
+    left_out: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def as_view(data: Any, name: str, workers: int | None = None) -> View:
+    """Wrap an array, Series or DataFrame. Its values are not read here, so not yet checked."""
+    ids = columns = None
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame):
+        frame = data.to_frame() if data.ndim == 1 else data
+        ids, columns, matrix = frame.index, frame.columns, _frame_values(frame, name)
+    else:
+        matrix = _array_values(data, name)
+    if matrix.ndim not in (1, 2):
+        raise ValueError(
+            f"{name} must have subjects in rows and measurements in columns, "
+            f"but it has {matrix.ndim} dimensions"
+        )
+    if 0 in matrix.shape:
+        raise ValueError(f"{name} is empty: its shape is {matrix.shape}")
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    return View(name, matrix, count_workers(workers), ids, columns)
+
+
+def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
+    """Match the subjects: by id when both views have ids, otherwise by position."""
+    first, second = as_view(x, "x", workers), as_view(y, "y", workers)
+    for view in (first, second):
+        if view.ids is not None and not view.ids.is_unique:
+            repeated = view.ids[view.ids.duplicated()].unique()
+            raise ValueError(
+                f"{view.name} has duplicate ids: {examples(repeated)}. Give each subject one row"
+            )
+    if first.ids is not None and second.ids is not None:
+        numbered = _is_row_numbers(first.ids) and _is_row_numbers(second.ids)
+        if not numbered and not first.ids.equals(second.ids):
+            return _join(first, second)
+    if first.n != second.n:
+        raise ValueError(
+            f"x has {first.n} rows and y has {second.n}. Give one row per subject in the same "
+            "order, or two DataFrames indexed by subject id"
+        )
+    ids = second.ids if first.ids is None else first.ids
+    if ids is None:
+        return Pair(first, second)
+    return Pair(replace(first, ids=ids), replace(second, ids=ids))
+
+
+def examples(values: Sequence[Any] | pd.Index, most: int = 4) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(repr(value) for value in list(values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def _is_row_numbers(ids: pd.Index) -> bool:
+    """Whether this is the index that pandas makes up, which identifies nobody."""
+    import pandas as pd
+
+    return isinstance(ids, pd.RangeIndex) and ids.name is None and ids.start == 0 and ids.step == 1
+
+
+def _join(x: View, y: View) -> Pair:
+    assert x.ids is not None and y.ids is not None
+    row_in_y = y.ids.get_indexer(x.ids)
+    shared = row_in_y >= 0
+    ids = x.ids[shared]
+    only_x, only_y = x.ids[~shared], y.ids[~y.ids.isin(ids)]
+    if 2 * len(ids) < min(x.n, y.n):
+        raise ValueError(
+            f"x and y share only {len(ids):,} ids, of {x.n:,} and {y.n:,}. Only in x: "
+            f"{examples(only_x)}. Only in y: {examples(only_y)}. Spell the ids alike, or, if so "
+            "few subjects are really shared, keep just those"
+        )
+    left_out = {"only in x": only_x.tolist(), "only in y": only_y.tolist()}
+    return Pair(
+        x if shared.all() else replace(x, matrix=x.matrix[shared], ids=ids),
+        replace(y, matrix=y.matrix[row_in_y[shared]], ids=ids),
+        {reason: missing for reason, missing in left_out.items() if missing},
+    )
+
+
+def _frame_values(frame: pd.DataFrame, name: str) -> Any:
+    dtypes = set(frame.dtypes)
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+        return frame.to_numpy()
+    values = np.empty(frame.shape, order="F")
+    for j, (label, column) in enumerate(frame.items()):
+        if column.dtype.kind in "cmM":
+            raise ValueError(f"{name} column {label!r} holds {column.dtype}, not real numbers")
+        try:
+            values[:, j] = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        except (TypeError, ValueError):
+            subject, cell = next(item for item in column.dropna().items() if _is_text(item[1]))
+            raise ValueError(
+                f"{name} has text in column {label!r}: {cell!r} for subject {subject!r}. "
+                "Correct the cell, or drop the column if it is not a measurement"
+            ) from None
+    return values
+
+
+def _array_values(data: Any, name: str) -> Any:
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+    if array.dtype.kind in "OUS" and array.ndim > 0:
+        try:
+            array = array.astype(np.float64)
+        except (TypeError, ValueError):
+            place, cell = next(item for item in np.ndenumerate(array) if _is_text(item[1]))
+            raise ValueError(
+                f"{name} has text where a number belongs: {str(cell)!r} at {list(place)}"
+            ) from None
+    if array.dtype.kind not in "fiub":
+        found = array.dtype if array.ndim else type(data).__name__
+        raise ValueError(f"{name} must be an array or DataFrame of real numbers; got {found}")
+    if np.ma.is_masked(data):
+        return np.where(data.mask, np.nan, array)
+    return array
+
+
+def _is_text(cell: Any) -> bool:
+    try:
+        float("nan" if cell is None else cell)
+    except (TypeError, ValueError):
+        return True
+    return False

@@ -1,0 +1,8 @@
+"""The compiled kernels, one included part per job.
+
+Each part has `cdef ... noexcept nogil` functions over pointers and lengths, which use no Python
+object and no module-level variable, and ends with the thin `def` wrappers that Python calls.
+"""
+
+include "kernels/simd.pxi"
+include "kernels/rows.pxi"

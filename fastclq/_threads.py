@@ -1,0 +1,36 @@
+"""Run kernels on several threads."""
+
+import operator
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def count_workers(workers: int | None) -> int:
+    """The threads to use: by default, and for -1, the cores this process may run on."""
+    if workers is None or workers == -1:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if operator.index(workers) < 1:
+        raise ValueError(f"workers must be at least 1, or -1 for all cores; got {workers}")
+    return workers
+
+
+def map_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> list[Result]:
+    """Apply `function` to each item, keeping the order.
+
+    Cut the items by the input's size, never by `workers`, so that threads cannot change a result,
+    and keep each short, because Ctrl-C takes effect between items. The pool lasts for one call:
+    a longer-lived one would hang in a forked child.
+    """
+    if workers == 1 or len(items) < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(min(workers, len(items))) as pool:
+        return list(pool.map(function, items))
