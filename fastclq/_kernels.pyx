@@ -6,3 +6,6 @@ object and no module-level variable, and ends with the thin `def` wrappers that 
 
 include "kernels/simd.pxi"
 include "kernels/rows.pxi"
+include "kernels/contrast.pxi"
+include "kernels/scores.pxi"
+include "kernels/bonferroni.pxi"

@@ -1,0 +1,72 @@
+"""Draw data from the paper's model."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._known import as_vector
+from ._results import MeanEstimate
+from ._view import Floats
+
+
+class Simulation(NamedTuple):
+    """Two simulated views, and each subject's true cluster, -1 or 1, in `x` and in `y`."""
+
+    x: Floats
+    y: Floats
+    z: NDArray[np.int64]
+    sigma: NDArray[np.int64]
+
+
+def simulate(
+    n: int,
+    theta: ArrayLike | MeanEstimate,
+    eta: ArrayLike | MeanEstimate,
+    *,
+    discordant: int = 0,
+    rng: int | np.random.Generator | None = None,
+) -> Simulation:
+    """Draw n subjects with X_i ~ N(z_i theta, I) and Y_i ~ N(sigma_i eta, I).
+
+    Each z_i is a fair coin, and sigma differs from z for exactly `discordant` subjects, chosen at
+    random. A scalar mean gives a 1-D view. A `MeanEstimate` brings its centre and noise level, and
+    as `theta` also the chance that z_i is 1. Calls without `rng` repeat exactly.
+
+    >>> x, y, z, sigma = simulate(100, [2.0, 1.0], 3.0, discordant=4, rng=1)
+    >>> x.shape, y.shape, int((z != sigma).sum())
+    ((100, 2), (100,), 4)
+    """
+    n = as_count(n, "n", 1)
+    discordant = as_count(discordant, "discordant", 0, n)
+    generator = np.random.default_rng(0 if rng is None else rng)
+    proportion = theta.proportion if isinstance(theta, MeanEstimate) else 0.5
+    z = np.where(generator.random(n) < proportion, 1, -1)
+    sigma = z.copy()
+    sigma[generator.choice(n, discordant, replace=False)] *= -1
+    x = _draw_view(z, theta, "theta", generator)
+    return Simulation(x, _draw_view(sigma, eta, "eta", generator), z, sigma)
+
+
+def as_count(value: Any, name: str, least: int, most: int | None = None) -> int:
+    """A whole number in a range. Floats such as 1e6 count."""
+    whole = isinstance(value, numbers.Real) and float(value).is_integer()
+    if not whole or value < least or (most is not None and value > most):
+        limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {limits}; got {value!r}")
+    return int(value)
+
+
+def _draw_view(clusters: NDArray[np.int64], mean: Any, name: str, rng: np.random.Generator) -> Any:
+    estimated = isinstance(mean, MeanEstimate)
+    theta = mean.theta if estimated else mean
+    vector = as_vector(theta, name)
+    view = rng.standard_normal((clusters.size, vector.size))
+    if estimated:
+        view *= mean.noise_sd
+        view += mean.center
+    view += clusters[:, None] * vector
+    return view if np.ndim(theta) else view[:, 0]
