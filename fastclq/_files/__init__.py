@@ -1,0 +1,79 @@
+"""Read the command's files into two views and their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from .._inputs import examples
+from .._threads import map_threads
+from .._view import View
+from .cells import is_missing
+from .formats import read_table
+from .orientation import find_orientation
+from .table import ReadOptions, Table
+
+
+@dataclass(frozen=True)
+class Files:
+    """Two views, and notes on how their files were read."""
+
+    x: View
+    y: View
+    notes: list[str]
+
+
+def read_views(
+    sources: Sequence[str],
+    options: ReadOptions,
+    subjects_in: Sequence[str] | None = None,
+    workers: int = 1,
+) -> Files:
+    tables = map_threads(lambda source: read_table(source, options), sources, workers)
+    for table in tables:
+        if 0 in table.matrix.shape:
+            raise ValueError(
+                f"{table.name}: found no numbers. Its columns were read as "
+                f"{examples([table.corner, *table.annotations])}. If they were split wrongly, "
+                "give --delimiter"
+            )
+    _check_column_options(tables, options)
+    notes = [f"{table.name}: {note}" for table in tables for note in table.notes]
+    views = []
+    for name, table, way in zip(
+        "xy", tables, subjects_in or find_orientation(*tables), strict=True
+    ):
+        if (table.subjects_in or way) == "rows":
+            views.append(View(name, table.matrix, ids=table.rows, columns=table.columns))
+        else:
+            views.append(View(name, table.matrix.T, ids=table.columns, columns=table.rows))
+            notes.append(f"{table.name}: the subjects are in columns")
+        if views[-1].ids is None:
+            notes.append(f"{table.name}: it has no ids, so subjects are matched by their order")
+    return Files(views[0], views[1], notes)
+
+
+def read_labels(source: str, column: str | None, options: ReadOptions) -> pd.Series:
+    """One column of a file as text, indexed by id if the file has ids."""
+    table = read_table(source, replace(options, labels=True))
+    names = [name for name in table.annotations if name]
+    if column is None and len(names) == 1:
+        column = names[0]
+    matches = [name for name in names if name == column] or [
+        name for name in names if name.lower() == str(column).lower()
+    ]
+    if len(matches) != 1:
+        raise ValueError(
+            f"{source}: give --label-column with one of its columns: {examples(names, 20)}"
+        )
+    labels = [None if is_missing(cell) else cell for cell in table.annotations[matches[0]]]
+    return pd.Series(labels, table.rows, object, matches[0])
+
+
+def _check_column_options(tables: Sequence[Table], options: ReadOptions) -> None:
+    """A column that an option names may be in one file only, but not in neither."""
+    if options.id_column not in (None, *(table.corner for table in tables)):
+        raise ValueError(f"--id-column: neither file has a column {options.id_column!r}")
+    for name in options.ignore:
+        if not any(name in table.annotations for table in tables):
+            raise ValueError(f"--ignore: neither file has a column {name!r} beside its ids")
