@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ from ._results import MeanEstimate, TestResult
 from ._threads import map_threads
 from ._view import Floats, View, readable, row_blocks
 
+Mean = ArrayLike | MeanEstimate
 Result = TypeVar("Result")
 
 # In the order of the kernels' `Misfit`.
@@ -74,9 +77,13 @@ class Scores:
             for view, mean, blocks in (self.x, self.theta, of_x), (self.y, self.eta, of_y):
                 sums = [sum(power) for power in zip(*blocks, strict=True)]
                 if not math.isfinite(sums[0]):
-                    _refuse_non_finite(view)
+                    refuse_non_finite(view)
                 check_fit(view.name, mean, sums, view.n)
         return list(results)
+
+    def values(self, *, check: bool = True) -> Floats:
+        """Two rows, A and B."""
+        return np.hstack(self.map(lambda block, _: _kernels.block_scores(block), check=check))
 
 
 def map_both(function: Callable[[Any, Any, slice], Result], x: View, y: View) -> list[Result]:
@@ -88,9 +95,7 @@ def map_both(function: Callable[[Any, Any, slice], Result], x: View, y: View) ->
     )
 
 
-def known_scores(
-    pair: Pair, theta: ArrayLike | MeanEstimate, eta: ArrayLike | MeanEstimate
-) -> Scores:
+def known_scores(pair: Pair, theta: Mean, eta: Mean) -> Scores:
     """Match each view with its mean. The data are first read, and checked, by `Scores.map`."""
     scores = Scores(pair.x, pair.y, known_mean(theta, "theta"), known_mean(eta, "eta"))
     for view, mean in (scores.x, scores.theta), (scores.y, scores.eta):
@@ -102,7 +107,7 @@ def known_scores(
     return scores
 
 
-def known_mean(mean: ArrayLike | MeanEstimate, name: str) -> KnownMean:
+def known_mean(mean: Mean, name: str) -> KnownMean:
     """Check a mean, and fold a `MeanEstimate`'s centre and noise level into the projection."""
     offset, noise_sd = 0.0, 1.0
     theta = as_vector(mean.theta if isinstance(mean, MeanEstimate) else mean, name)
@@ -153,7 +158,7 @@ def check_fit(name: str, mean: KnownMean, residuals: list[float], n: int) -> Non
         )
 
 
-def _refuse_non_finite(view: View) -> None:
+def refuse_non_finite(view: View) -> None:
     def first_in(block: Any, rows: slice) -> list[tuple[int, int, float]]:
         places = np.argwhere(~np.isfinite(block))[:1].tolist()
         return [(rows.start + i, j, block[i, j]) for i, j in places]
@@ -164,7 +169,7 @@ def _refuse_non_finite(view: View) -> None:
             column = j if view.columns is None else view.columns.tolist()[j]
             raise ValueError(
                 f"{view.name} has {'NaN' if np.isnan(value) else 'an infinity'} {row}, column "
-                f"{column!r}. With known means every cell must be finite: correct it, or drop "
+                f"{column!r}. This test needs every cell to be finite: correct it, or drop "
                 "the subject from both views"
             )
 
@@ -174,4 +179,12 @@ def bonferroni_known(scores: Scores) -> TestResult:
     blocks = scores.map(lambda block, _: _kernels.largest_contrasts(block))
     statistic = min(max(orientation) for orientation in zip(*blocks, strict=True))
     pvalue = _kernels.bonferroni_pvalue(statistic, scores.n, *scores.lengths)
+    return TestResult(statistic, pvalue, scores.n)
+
+
+def lr_known(scores: Scores) -> TestResult:
+    """The likelihood ratio test of a discordant share of 0 or 1 against any other."""
+    blocks = scores.map(lambda block, _: _kernels.ratio_sums(block))
+    statistic = _kernels.lr_statistic(functools.reduce(operator.iadd, blocks))
+    pvalue = _kernels.lr_pvalue(statistic, scores.n, *scores.lengths)
     return TestResult(statistic, pvalue, scores.n)

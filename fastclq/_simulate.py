@@ -6,9 +6,9 @@ import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ._known import as_vector
+from ._known import Mean, as_vector
 from ._results import MeanEstimate
 from ._view import Floats
 
@@ -24,8 +24,8 @@ class Simulation(NamedTuple):
 
 def simulate(
     n: int,
-    theta: ArrayLike | MeanEstimate,
-    eta: ArrayLike | MeanEstimate,
+    theta: Mean,
+    eta: Mean,
     *,
     discordant: int = 0,
     rng: int | np.random.Generator | None = None,

@@ -70,6 +70,16 @@ cdef double log_contrast_below(double t, double a, double b) noexcept nogil:
                    log_normal_cdf(-a + t / (2 * a)) + log_normal_cdf(-b + t / (2 * b)))
 
 
+def pair_contrasts(const double[:] a, const double[:] b):
+    """C- for each pair of scores."""
+    values = np.empty(a.shape[0])
+    cdef double[::1] out = values
+    cdef Py_ssize_t i
+    for i in range(a.shape[0]):
+        out[i] = contrast(a[i], b[i])
+    return values
+
+
 def contrast_log_tails(const double[::1] t, double a, double b):
     """Two rows: log P(C- <= t) and log P(C- > t)."""
     tails = np.empty((2, t.shape[0]))

@@ -3,11 +3,14 @@
 
 from libc.math cimport exp, fabs, sqrt
 
+import numpy as np
+
 cdef extern from *:
     """
     #define FCLQ_ABS_AT(p) ((fclq_quad){fabs((p)[0]), fabs((p)[1]), fabs((p)[2]), fabs((p)[3])})
     """
     quad quad_abs_at "FCLQ_ABS_AT"(const double*) noexcept nogil
+    void prefetch "__builtin_prefetch"(const void*) noexcept nogil  # safe at any address
 
 cdef struct Projection:  # a view's scores are rows @ weights - offset
     Rows rows
@@ -41,12 +44,14 @@ cdef inline void project_tile(const Projection* view, Py_ssize_t start, double* 
         project_rows(&tile, view.weights, offset, out)
 
 
-cdef inline void add_residuals(const double* scores, Py_ssize_t count, double length,
+cdef inline void add_residuals(const Projection* view, Py_ssize_t start, const double* scores,
                                Residuals* sums) noexcept nogil:
+    cdef Rows tile = some_rows(&view.rows, start, TILE)
     cdef quad first = QUAD_ZERO, second = QUAD_ZERO, fourth = QUAD_ZERO, low, high
-    cdef double inverse = 1 / length, last
+    cdef double length = view.length, inverse = 1 / length, last
     cdef Py_ssize_t i = 0
-    while i + 8 <= count:
+    while i + 8 <= tile.n:
+        prefetch(<const double*>tile.data + 2 * TILE + i)  # memory would idle during this loop
         low = quad_abs_at(scores + i) * inverse - length
         high = quad_abs_at(scores + i + 4) * inverse - length
         first += low + high
@@ -58,7 +63,7 @@ cdef inline void add_residuals(const double* scores, Py_ssize_t count, double le
     sums.first += quad_sum(first)
     sums.second += quad_sum(second)
     sums.fourth += quad_sum(fourth)
-    while i < count:
+    while i < tile.n:
         last = fabs(scores[i]) * inverse - length
         sums.first += last
         last *= last
@@ -75,8 +80,8 @@ cdef simd score_tile(Source* source, Py_ssize_t start, double* a, double* b) noe
     project_tile(&source.x, start, a)
     project_tile(&source.y, start, b)
     if source.checking:
-        add_residuals(a, tile_size(source, start), source.x.length, &source.residuals[0])
-        add_residuals(b, tile_size(source, start), source.y.length, &source.residuals[1])
+        add_residuals(&source.x, start, a, &source.residuals[0])
+        add_residuals(&source.y, start, b, &source.residuals[1])
 
 
 cdef inline Py_ssize_t tile_size(const Source* source, Py_ssize_t start) noexcept nogil:
@@ -120,25 +125,46 @@ cdef Misfit find_misfit(const Residuals* sums, double n, double length) noexcept
     return FITS
 
 
-cdef Projection projection_of(matrix, mean) except *:
-    cdef const double[::1] weights = mean.weights
-    return Projection(rows_of(matrix), &weights[0], mean.offset, mean.length)
-
-
 cdef class ScoreBlock:
     """The same rows of both views with their means: a `Source` that Python can hand to a kernel."""
 
     cdef Source source
-    cdef object arrays  # keeps alive what `source` points at
+    cdef list arrays  # keeps alive what `source` points at
 
     def __init__(self, x, y, theta, eta, bint check):
-        self.arrays = x, y, theta, eta
-        self.source.x, self.source.y = projection_of(x, theta), projection_of(y, eta)
+        self.arrays = []
+        self.source.x, self.source.y = self.projection(x, theta), self.projection(y, eta)
         self.source.checking = check
+
+    cdef Projection projection(self, matrix, mean) except *:
+        cdef const double[::1] weights = mean.weights
+        cdef double[::1] scores
+        cdef double offset = mean.offset
+        cdef Rows rows = rows_of(matrix)
+        if rows.p > 1 and rows.row_step == 1:
+            # Columns read faster from end to end than a tile at a time.
+            scores = np.empty(rows.n)
+            with nogil:
+                project_rows(&rows, &weights[0], offset, &scores[0])
+            matrix, weights, offset = np.asarray(scores)[:, None], np.ones(1), 0
+        self.arrays += [matrix, weights]
+        return Projection(rows_of(matrix), &weights[0], offset, mean.length)
 
     @property
     def residuals(self):
         return [(sums.first, sums.second, sums.fourth) for sums in self.source.residuals]
+
+
+def block_scores(ScoreBlock block):
+    """Two rows, A and B."""
+    scores = np.empty((2, block.source.x.rows.n))
+    cdef double[:, ::1] out = scores
+    cdef Py_ssize_t start = 0
+    with nogil:
+        while start < block.source.x.rows.n:
+            score_tile(&block.source, start, &out[0, start], &out[1, start])
+            start += TILE
+    return scores
 
 
 def misfit(double first, double second, double fourth, double n, double length):

@@ -44,7 +44,10 @@ cdef inline double double_of(uint64_t bits) noexcept nogil:
 cdef inline double simd_exp(double x) noexcept nogil:
     """exp(x) to 1e-14 relative, with x held to [-708, 708]."""
     x = -708.0 if x < -708.0 else x
-    x = 708.0 if x > 708.0 else x
+    return simd_exp_unclamped(708.0 if x > 708.0 else x)
+
+
+cdef inline double simd_exp_unclamped(double x) noexcept nogil:
     # Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits.
     cdef double rounded = x * 1.4426950408889634 + 6755399441055744.0
     cdef double k = rounded - 6755399441055744.0
