@@ -1,0 +1,191 @@
+"""P-values of higher criticism and Berk-Jones statistics of independent uniform p-values."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _kernels
+from ._crossing import Band, exact_crossing, quick_crossings
+from ._variant import Variant, as_variant
+from ._view import Floats
+
+Law = Literal["hc", "berk_jones"]
+
+MOST_EXACT_RANKS = 10**6
+FEW_RANKS = 2000  # the exact route takes about a millisecond
+
+
+def hc_pvalue(
+    statistic: ArrayLike,
+    n: int,
+    *,
+    alternative: str = "greater",
+    exact: bool = False,
+    ranks: tuple[int, int] | None = None,
+    gamma: float | None = None,
+    min_pvalue: float = 0.0,
+    denominator: str = "pvalue",
+) -> Any:
+    """The chance that higher criticism of n independent uniform p-values reaches `statistic`.
+
+    Parameters
+    ----------
+    statistic : float or array
+        The largest sqrt(n) (i/n - p_(i)) / sqrt(p_(i) (1 - p_(i))). The result has its shape.
+    n : int
+        The number of p-values, up to 1e12.
+    alternative : {"greater", "two-sided"}
+        Whether p-values that are too large count as well.
+    exact : bool
+        By default the answer is immediate and within 1%. The exact one takes time that grows as
+        n^1.5, and is refused beyond a million ranks.
+    ranks : (first, last), optional
+        Count only these ranks, numbered from 1, both included.
+    gamma : float, optional
+        Count only this fraction of the ranks, the smallest.
+    min_pvalue : float
+        Leave out p-values below this; 1/n gives HC+.
+    denominator : {"pvalue", "rank"}
+        Standardise by p_(i) (Donoho and Jin 2004) or by i/n (2008).
+
+    Examples
+    --------
+    >>> round(hc_pvalue(5.0, 1000), 4)
+    0.0442
+    >>> round(hc_pvalue(5.0, 1000, min_pvalue=1 / 1000, exact=True), 5)
+    0.00094
+    """
+    variant = as_variant(
+        n,
+        alternative=alternative,
+        ranks=ranks,
+        gamma=gamma,
+        min_pvalue=min_pvalue,
+        denominator=denominator,
+    )
+    return null_tail("hc", _as_statistics(statistic), variant, exact)
+
+
+def berk_jones_pvalue(
+    statistic: ArrayLike,
+    n: int,
+    *,
+    exact: bool = False,
+    ranks: tuple[int, int] | None = None,
+    gamma: float | None = None,
+    min_pvalue: float = 0.0,
+) -> Any:
+    """The chance that Berk-Jones of n independent uniform p-values reaches `statistic`.
+
+    The statistic is the largest -log BetaCDF(p_(i); i, n - i + 1), so that large is strong. The
+    other arguments are those of `hc_pvalue`.
+
+    Examples
+    --------
+    >>> berk_jones_pvalue([5.0, 10.0], 1000).round(3).tolist()
+    [0.19, 0.003]
+    """
+    variant = as_variant(n, ranks=ranks, gamma=gamma, min_pvalue=min_pvalue)
+    return null_tail("berk_jones", _as_statistics(statistic), variant, exact)
+
+
+def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool = False) -> Any:
+    """The p-value of a statistic, as a float, or of each in an array."""
+    if exact and variant.last > MOST_EXACT_RANKS:
+        raise ValueError(
+            f"exact=True is limited to the first {MOST_EXACT_RANKS:,} ranks, and this statistic "
+            f"reaches rank {variant.last:,}. Use exact=False, which is within 1%"
+        )
+    statistics = np.asarray(statistic, dtype=np.float64)
+    flat = statistics.ravel()
+    if variant.is_standard and not exact:
+        tails = _kernels.tabulated_tails(flat, variant.n, law == "hc", variant.two_sided)
+    else:
+        tails = np.array([_crossing_tail(law, value, variant, exact) for value in flat.tolist()])
+    return tails.reshape(statistics.shape) if statistics.ndim else float(tails[0])
+
+
+def band_of(law: Law, statistic: float, variant: Variant) -> Band:
+    """The boundaries that p-values must cross to give at least this statistic."""
+    n = variant.n
+    if law == "berk_jones":
+        return Band(variant, lambda ranks: _kernels.order_statistic_odds(ranks, n, -statistic))
+    if variant.by_rank:
+        small, large = (partial(_odds_by_rank, statistic, n, shift) for shift in (0, 1))
+    else:
+        small = large = partial(_odds_by_pvalue, statistic, n)
+    return Band(variant, small, large if variant.two_sided else None)
+
+
+def _odds_by_pvalue(statistic: float, n: int, ranks: Floats) -> Floats:
+    """Solve HC's term for the root of the odds, in which it is quadratic."""
+    scaled = statistic * math.sqrt(n) / 2
+    root = np.hypot(scaled, np.sqrt(ranks * (n - ranks))) + abs(scaled)
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+        odds = (ranks / root if statistic > 0 else root / (n - ranks)) ** 2
+    return np.where(np.isnan(odds), np.inf, odds)
+
+
+def _odds_by_rank(statistic: float, n: int, shift: int, ranks: Floats) -> Floats:
+    with np.errstate(divide="ignore", over="ignore"):
+        margin = statistic * np.sqrt((ranks - shift) * (n - ranks + shift) / n)
+        return np.maximum(ranks - margin, 0) / np.maximum(n - ranks + margin, 0)
+
+
+def _crossing_tail(law: Law, statistic: float, variant: Variant, exact: bool) -> float:
+    if math.isinf(statistic):
+        return float(statistic < 0)
+    band = band_of(law, statistic, variant)
+    never_negative = law == "berk_jones" or variant.two_sided
+    if (never_negative and statistic <= 0) or band.small(np.array([variant.last + 0.0])) > 1e100:
+        return _any_rank_counts(variant)
+    if exact or variant.last <= FEW_RANKS:
+        return min(exact_crossing(band), 1.0)
+    sides = quick_crossings(band)
+    if not variant.two_sided or min(sides) < 1e-4 or max(sides) > 0.999:
+        return min(sum(sides), 1.0)
+    # The two sides are nearly independent. What dependence there is hardly changes with n, so it
+    # is taken from a small copy of the problem.
+    small = band_of(law, statistic, _shrink(variant))
+    excess = max(1.0, _hazard(exact_crossing(small)) / sum(map(_hazard, quick_crossings(small))))
+    return min(-math.expm1(-excess * sum(map(_hazard, sides))), sum(sides))
+
+
+def _any_rank_counts(variant: Variant) -> float:
+    from scipy.special import betaincc
+
+    return float(betaincc(variant.last, variant.n - variant.last + 1, variant.min_pvalue))
+
+
+def _hazard(chance: float) -> float:
+    return -math.log1p(-min(max(chance, 1e-12), 1 - 1e-12))
+
+
+def _shrink(variant: Variant) -> Variant:
+    """A variant with few ranks, and like numbers of them below, among and above those counted."""
+    left_out = variant.min_pvalue * variant.n
+    below = min(max(variant.first - 1, left_out), variant.last - 1)
+    among, above = variant.last - below, variant.n - variant.last
+    scale = min(1.0, 5000 / (among + min(below, above)))
+    new_below, new_above = (min(max(k * scale, min(k, 10)), 10_000) for k in (below, above))
+    last = round(new_below + max(among * scale, 1))
+    n = last + round(new_above)
+    factor = new_below / below if below else 1.0
+    first = 1 + round((variant.first - 1) * factor)
+    return replace(
+        variant, n=n, first=first, last=last, min_pvalue=min(left_out * factor, n - 0.5) / n
+    )
+
+
+def _as_statistics(statistic: ArrayLike) -> Floats:
+    values = np.asarray(statistic)
+    if values.dtype.kind not in "fiu":
+        raise ValueError(f"statistic must be a real number or an array of them; got {statistic!r}")
+    if np.isnan(values).any():
+        place = f" at {np.argwhere(np.isnan(values))[0].tolist()}" if values.ndim else ""
+        raise ValueError(f"statistic is NaN{place}. Check the p-values that it came from")
+    return values
