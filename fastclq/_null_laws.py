@@ -146,13 +146,15 @@ def _crossing_tail(law: Law, statistic: float, variant: Variant, exact: bool) ->
     if exact or variant.last <= FEW_RANKS:
         return min(exact_crossing(band), 1.0)
     sides = quick_crossings(band)
-    if not variant.two_sided or min(sides) < 1e-4 or max(sides) > 0.999:
-        return min(sum(sides), 1.0)
-    # The two sides are nearly independent. What dependence there is hardly changes with n, so it
-    # is taken from a small copy of the problem.
+    either = min(sum(sides), 1.0)
+    if not variant.two_sided or not 1e-3 * max(sides) < min(sides) <= max(sides) < 0.999:
+        return either
+    if either < 1e-3 * _any_rank_counts(variant):  # too rare for both sides to cross
+        return either
+    # The dependence between the sides hardly changes with n, so a small copy can tell it.
     small = band_of(law, statistic, _shrink(variant))
-    excess = max(1.0, _hazard(exact_crossing(small)) / sum(map(_hazard, quick_crossings(small))))
-    return min(-math.expm1(-excess * sum(map(_hazard, sides))), sum(sides))
+    excess = _hazard(exact_crossing(small)) / sum(map(_hazard, quick_crossings(small)))
+    return min(-math.expm1(-excess * sum(map(_hazard, sides))), either)
 
 
 def _any_rank_counts(variant: Variant) -> float:
@@ -162,7 +164,7 @@ def _any_rank_counts(variant: Variant) -> float:
 
 
 def _hazard(chance: float) -> float:
-    return -math.log1p(-min(max(chance, 1e-12), 1 - 1e-12))
+    return -math.log1p(-min(max(chance, 1e-300), 1 - 1e-12))
 
 
 def _shrink(variant: Variant) -> Variant:
@@ -172,13 +174,16 @@ def _shrink(variant: Variant) -> Variant:
     among, above = variant.last - below, variant.n - variant.last
     scale = min(1.0, 5000 / (among + min(below, above)))
     new_below, new_above = (min(max(k * scale, min(k, 10)), 10_000) for k in (below, above))
-    last = round(new_below + max(among * scale, 1))
+    new_among = max(among * scale, 1)
+    last = math.ceil(new_below + new_among)
     n = last + round(new_above)
-    factor = new_below / below if below else 1.0
-    first = 1 + round((variant.first - 1) * factor)
-    return replace(
-        variant, n=n, first=first, last=last, min_pvalue=min(left_out * factor, n - 0.5) / n
-    )
+
+    def moved(count: float) -> float:
+        old, new = [0, below, variant.last, variant.n], [0, last - new_among, last, n]
+        return float(np.interp(count, old, new)) if count else 0.0
+
+    first = 1 + round(moved(variant.first - 1))
+    return replace(variant, n=n, first=first, last=last, min_pvalue=moved(left_out) / n)
 
 
 def _as_statistics(statistic: ArrayLike) -> Floats:

@@ -185,6 +185,8 @@ def test_two_sided_variants_carry_over_from_a_smaller_copy(n):
         (2.2, {"min_pvalue": 1 / n, "gamma": 0.5}),
         (2.5, {"ranks": (5, n)}),
         (2.0, {"min_pvalue": 0.3}),
+        (1e-4, {"min_pvalue": 1 - 1e-4 / n}),
+        (0.1, {"min_pvalue": 1 - 2.5 / n, "denominator": "rank"}),
         (0.3, {"ranks": (n // 2, n // 2 + 10)}),
     ]:
         expected = two_sided_pvalue(statistic, n, exact=True, **selection)
