@@ -1,13 +1,17 @@
 """Test whether two views of the same subjects split them into the same two clusters."""
 
+from ._criticism import CombinedResult, berk_jones, higher_criticism
 from ._null_laws import berk_jones_pvalue, hc_pvalue
 from ._results import MeanEstimate, TestResult
 from ._simulate import simulate
 
 __all__ = [
+    "CombinedResult",
     "MeanEstimate",
     "TestResult",
+    "berk_jones",
     "berk_jones_pvalue",
     "hc_pvalue",
+    "higher_criticism",
     "simulate",
 ]

@@ -1,0 +1,193 @@
+"""Higher criticism and Berk-Jones: on anyone's p-values, and on the contrasts of known means."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _kernels
+from ._inputs import _array_values
+from ._known import Scores
+from ._null_laws import Law, null_tail
+from ._results import TestResult
+from ._supremum import search_blocks, search_passes, search_vector
+from ._threads import count_workers, map_threads
+from ._variant import Variant, as_variant
+from ._view import BLOCK_CELLS, Floats, readable
+
+MOST_COLUMNS_READ_TWICE = 4  # in both views together; beyond, keeping the contrasts is quicker
+
+
+@dataclass(frozen=True)
+class CombinedResult:
+    """A test that independent p-values are all uniform: floats, or arrays with one entry a set.
+
+    `threshold` is the smallest of the p-values at which the statistic is attained.
+    """
+
+    statistic: Any
+    pvalue: Any
+    threshold: Any
+
+
+def higher_criticism(
+    pvalues: ArrayLike,
+    *,
+    alternative: str = "greater",
+    axis: int = -1,
+    ranks: tuple[int, int] | None = None,
+    gamma: float | None = None,
+    min_pvalue: float = 0.0,
+    denominator: str = "pvalue",
+    workers: int | None = None,
+) -> CombinedResult:
+    """Test whether a few of many independent p-values are too small.
+
+    The statistic is the largest sqrt(n) (i/n - p_(i)) / sqrt(p_(i) (1 - p_(i))) over the sorted
+    p-values. Its p-value is that of `hc_pvalue`, for the variant asked for.
+
+    Parameters
+    ----------
+    pvalues : array
+        Values from 0 to 1, in any order, with each set along `axis`.
+    alternative : {"greater", "two-sided"}
+        Whether p-values that are too large count as well.
+    ranks : (first, last), optional
+        Count only these ranks, numbered from 1, both included.
+    gamma : float, optional
+        Count only this fraction of the ranks, the smallest.
+    min_pvalue : float
+        Leave out p-values below this; 1/n gives HC+. If none is left, the statistic is -inf and
+        the threshold NaN.
+    denominator : {"pvalue", "rank"}
+        Standardise by p_(i) (Donoho and Jin 2004) or by i/n (2008).
+    workers : int, optional
+        Threads, by default the cores available. They never change the result.
+
+    Examples
+    --------
+    >>> result = higher_criticism([0.62, 0.001, 0.35, 0.002, 0.9])
+    >>> round(result.statistic, 2), round(result.pvalue, 4), result.threshold
+    (19.92, 0.0025, 0.002)
+    """
+    values, axis = _as_sets(pvalues, axis)
+    variant = as_variant(
+        values.shape[axis],
+        alternative=alternative,
+        ranks=ranks,
+        gamma=gamma,
+        min_pvalue=min_pvalue,
+        denominator=denominator,
+    )
+    return _combine("hc", values, axis, variant, count_workers(workers))
+
+
+def berk_jones(
+    pvalues: ArrayLike,
+    *,
+    axis: int = -1,
+    ranks: tuple[int, int] | None = None,
+    gamma: float | None = None,
+    min_pvalue: float = 0.0,
+    workers: int | None = None,
+) -> CombinedResult:
+    """Test whether any of the sorted independent p-values is too small for its rank.
+
+    The statistic is the largest -log BetaCDF(p_(i); i, n - i + 1), so that large is strong, and its
+    p-value is that of `berk_jones_pvalue`. The arguments are those of `higher_criticism`.
+
+    Examples
+    --------
+    >>> result = berk_jones([0.62, 0.001, 0.35, 0.002, 0.9])
+    >>> round(result.statistic, 2), round(result.pvalue, 4), result.threshold
+    (10.13, 0.0002, 0.002)
+    """
+    values, axis = _as_sets(pvalues, axis)
+    variant = as_variant(values.shape[axis], ranks=ranks, gamma=gamma, min_pvalue=min_pvalue)
+    return _combine("berk_jones", values, axis, variant, count_workers(workers))
+
+
+def hc_known(scores: Scores, alternative: str) -> TestResult:
+    """min(T-, T+) of (42)-(44), or its one-sided form, with the larger orientation's p-value."""
+    variant = as_variant(scores.n, alternative=alternative)
+    statistic = min(hc_orientations(scores, variant.two_sided))
+    return TestResult(statistic, null_tail("hc", statistic, variant), scores.n)
+
+
+def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> list[float]:
+    """T- and T+. The data are checked as by `Scores.map`."""
+    plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, two_sided)
+    x, y = scores.x, scores.y
+    in_memory = isinstance(x.matrix, np.ndarray) and isinstance(y.matrix, np.ndarray)
+    if in_memory and x.p + y.p <= MOST_COLUMNS_READ_TWICE:
+        found = search_passes(
+            plan,
+            lambda count: scores.map(lambda block, _: count(block), check=check),
+            lambda keep: scores.map(lambda block, _: keep(block), check=False),
+            x.workers,
+        )
+    else:
+        contrasts = scores.map(lambda block, _: _kernels.contrasts(block), check=check)
+        found = search_blocks(plan, contrasts, x.workers)
+    return [statistic for statistic, _ in found]
+
+
+def hc_of_log_odds(
+    log_odds: Floats,
+    *,
+    two_sided: bool,
+    root_denominator: bool = False,
+    limits: tuple[float, float] = (-math.inf, math.inf),
+    workers: int = 1,
+) -> float:
+    """The HC statistic of p-values given as log p - log(1 - p), which keeps both tails accurate.
+
+    Only p-values whose log odds lie within `limits` give terms. `root_denominator` divides by
+    sqrt(p) alone, as (51)-(52) do.
+    """
+    plan = _kernels.Plan.for_log_odds(log_odds.size, two_sided, root_denominator, *limits)
+    return search_vector(plan, log_odds, workers)[0][0]
+
+
+def _as_sets(pvalues: ArrayLike, axis: int) -> tuple[NDArray[Any], int]:
+    values = np.atleast_1d(_array_values(pvalues, "pvalues"))
+    if values.size == 0:
+        raise ValueError(f"pvalues is empty: its shape is {values.shape}")
+    if not -values.ndim <= axis < values.ndim:
+        raise ValueError(f"axis is {axis}, but pvalues has {values.ndim} dimension(s)")
+    return values, axis
+
+
+def _combine(
+    law: Law, values: NDArray[Any], axis: int, variant: Variant, workers: int
+) -> CombinedResult:
+    plan = _kernels.Plan.for_pvalues(variant, law == "berk_jones")
+    try:
+        if values.ndim == 1:
+            [(statistic, threshold)] = search_vector(plan, values, workers)
+            threshold = math.nan if threshold == math.inf else threshold
+        else:
+            statistic, threshold = _search_sets(plan, np.moveaxis(values, axis, -1), workers)
+            threshold[threshold == math.inf] = math.nan
+    except FloatingPointError:
+        place = np.unravel_index(np.argmin((values >= 0) & (values <= 1)), values.shape)
+        raise ValueError(
+            f"pvalues must lie from 0 to 1, but the one at {[int(i) for i in place]} is "
+            f"{values[place]}. Correct it, or leave it out"
+        ) from None
+    return CombinedResult(statistic, null_tail(law, statistic, variant), threshold)
+
+
+def _search_sets(plan: _kernels.Plan, values: NDArray[Any], workers: int) -> Any:
+    """The statistics and thresholds of the sets along the last axis."""
+    sets = values.reshape(-1, values.shape[-1])
+    if sets.shape[1] > BLOCK_CELLS:
+        found = np.array([search_vector(plan, one, workers)[0] for one in sets]).T
+    else:
+        step = max(BLOCK_CELLS // 4 // sets.shape[1], 1)
+        groups = [sets[start : start + step].T for start in range(0, len(sets), step)]
+        parts = map_threads(lambda group: plan.run_columns(readable(group)), groups, workers)
+        found = np.concatenate(parts, axis=1)
+    return found.reshape(2, *values.shape[:-1])

@@ -1,0 +1,44 @@
+"""Spread the search for a supremum over t across blocks of keys and threads."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _kernels
+from ._threads import map_threads
+from ._view import readable, row_blocks
+
+Pass = Callable[[Callable[[Any], None]], object]  # calls its argument on each block of keys
+# For each rule of a plan, the supremum and the key at it: (-inf, inf) if no rank counts.
+Found = list[tuple[float, float]]
+
+REFINED_AT_ONCE = 2**16
+
+
+def search_passes(plan: _kernels.Plan, first: Pass, second: Pass, workers: int) -> Found:
+    """Search keys that can be read twice. A bad key raises FloatingPointError."""
+    search = _kernels.BlockSearch(plan)
+    tallies: dict[int, Any] = defaultdict(search.new_counts)
+    first(lambda block: search.count(block, tallies[threading.get_ident()]))
+    ranges = search.choose(tallies.values(), REFINED_AT_ONCE)
+    second(search.keep)
+    parts = map_threads(search.refine, ranges, workers)
+    return [max(rule, key=lambda best: (best[0], -best[1])) for rule in zip(*parts, strict=True)]
+
+
+def search_blocks(plan: _kernels.Plan, blocks: Sequence[NDArray[Any]], workers: int) -> Found:
+    """Search the keys held in these one-column arrays."""
+    if len(blocks) == 1:
+        return plan.run(readable(blocks[0]))
+
+    def each(function: Callable[[Any], None]) -> None:
+        map_threads(lambda block: function(readable(block)), blocks, workers)
+
+    return search_passes(plan, each, each, workers)
+
+
+def search_vector(plan: _kernels.Plan, keys: NDArray[Any], workers: int) -> Found:
+    return search_blocks(plan, [keys[rows, None] for rows in row_blocks(keys.size, 1)], workers)

@@ -1,0 +1,156 @@
+# The searches behind higher criticism and Berk-Jones, and their steps for Python's threads.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+import numpy as np
+
+
+cdef inline Rule standard_rule(NullCdf cdf, double n, bint two_sided) noexcept nogil:
+    """HC over all ranks and keys, where small keys are the evidence."""
+    return Rule(cdf, 0, 0, BY_PVALUE, True, two_sided, n, 1, n, -INFINITY, INFINITY)
+
+
+cdef void plan_pvalues(Search* search, double n, bint two_sided) noexcept nogil:
+    """HC on n p-values. Change `search.rules[0]` for a variant, or for Berk-Jones."""
+    search.bins = unit_bins(bins_for(n, 16))
+    search.rule_count = 1
+    search.rules[0] = standard_rule(uniform_cdf, n, two_sided)
+
+
+cdef void plan_contrasts(Search* search, double n, double a, double b,
+                         bint two_sided) noexcept nogil:
+    """T- of (42) and T+ of (43). Both use the keys C-, so for T- large keys are the evidence."""
+    search.bins = contrast_bins(bins_for(n, 20), a, b, 3.5)
+    search.rule_count = 2
+    search.rules[0] = standard_rule(contrast_cdf, n, two_sided)
+    search.rules[0].excess, search.rules[0].deficit = two_sided, True
+    search.rules[1] = standard_rule(switched_contrast_cdf, n, two_sided)
+    search.rules[0].a = search.rules[1].a = a
+    search.rules[0].b = search.rules[1].b = b
+
+
+cdef int raise_for(Outcome outcome) except -1:
+    if outcome == SEARCH_NO_MEMORY:
+        raise MemoryError
+    if outcome == SEARCH_BAD_KEY:
+        raise FloatingPointError("a key is NaN or out of range")
+    return 0
+
+
+cdef class Plan:
+    """The bins and rules of a search."""
+
+    cdef Search search
+
+    @staticmethod
+    def for_pvalues(variant, bint berk_jones):
+        cdef Plan plan = Plan()
+        plan_pvalues(&plan.search, variant.n, variant.two_sided)
+        cdef Rule* rule = &plan.search.rules[0]
+        rule.first, rule.last, rule.least = variant.first, variant.last, variant.min_pvalue
+        rule.form = BERK_JONES if berk_jones else BY_RANK if variant.by_rank else BY_PVALUE
+        return plan
+
+    @staticmethod
+    def for_log_odds(double n, bint two_sided, bint by_root, double least, double greatest):
+        cdef Plan plan = Plan()
+        cdef Rule* rule = &plan.search.rules[0]
+        plan.search.bins, plan.search.rule_count = signed_bins(bins_for(n, 16), 0, 7), 1
+        rule[0] = standard_rule(logistic_cdf, n, two_sided)
+        rule.form, rule.least, rule.greatest = BY_ROOT if by_root else BY_PVALUE, least, greatest
+        return plan
+
+    @staticmethod
+    def for_contrasts(double n, double a, double b, bint two_sided):
+        cdef Plan plan = Plan()
+        plan_contrasts(&plan.search, n, a, b, two_sided)
+        return plan
+
+    def run(self, block):
+        """Each rule's supremum and its key, when one block holds all the keys."""
+        cdef Search search = self.search
+        cdef Keys keys = keys_of(block)
+        cdef Outcome outcome
+        with nogil:
+            outcome = run_search(&search, &keys)
+        raise_for(outcome)
+        return [(search.best[r].value, search.best[r].key) for r in range(search.rule_count)]
+
+    def run_columns(self, matrix):
+        """Two rows: the first rule's supremum and its key, for the keys in each column."""
+        cdef Search search = self.search
+        cdef Keys keys = keys_of(matrix)
+        cdef Outcome outcome = SEARCH_DONE
+        cdef Py_ssize_t j = 0, step = keys.column.column_step * matrix.itemsize
+        found = np.empty((2, keys.column.p))
+        cdef double[:, ::1] out = found
+        with nogil:
+            while j < keys.column.p and outcome == SEARCH_DONE:
+                outcome = run_search(&search, &keys)
+                out[0, j], out[1, j] = search.best[0].value, search.best[0].key
+                keys.column.data = <const char*>keys.column.data + step
+                j += 1
+        raise_for(outcome)
+        return found
+
+
+cdef class BlockSearch:
+    """`run_search` in steps. Threads may share `count`, `keep` and `refine`, one step at a time."""
+
+    cdef Search search
+
+    def __cinit__(self, Plan plan):
+        self.search = plan.search
+        raise_for(open_search(&self.search))
+
+    def __dealloc__(self):
+        close_search(&self.search)
+
+    def new_counts(self):
+        return np.zeros(self.search.bins.count + 1, np.int64)
+
+    def count(self, block, int64_t[::1] counts):
+        cdef Keys keys = keys_of(block)
+        with nogil:
+            count_keys(&keys, &self.search.bins, &counts[0])
+
+    def choose(self, tallies, int64_t portion):
+        """Choose the candidates, and cut them into ranges of bins with about `portion` keys."""
+        cdef const int64_t[::1] counts
+        cdef Search* search = &self.search
+        cdef Outcome outcome
+        cdef int index, count = search.bins.count
+        for counts in tallies:
+            with nogil:
+                for index in range(count + 1):
+                    search.below[index + 1] += counts[index]
+        with nogil:
+            outcome = choose_bins(search)
+        raise_for(outcome)
+        cuts = [0]
+        cdef int64_t limit = portion
+        index = next_wanted(search, 0, count)
+        while index < count:
+            if search.candidates[index].start >= limit:
+                cuts.append(index)
+                limit = search.candidates[index].start + portion
+            index = next_wanted(search, index + 1, count)
+        return list(zip(cuts, [*cuts[1:], count]))
+
+    def keep(self, block):
+        cdef Keys keys = keys_of(block)
+        cdef Sieve sieve
+        sieve.read = 0
+        while sieve.read < keys.column.n:
+            with nogil:
+                sift_keys(&self.search, &keys, &sieve)
+            keep_keys(&self.search, &sieve)  # one thread at a time, since this holds the GIL
+
+    def refine(self, bins):
+        """Each rule's best in a range of bins, or what the counts showed to be attained."""
+        cdef Best[2] best = self.search.best
+        cdef int start = bins[0], stop = bins[1]
+        with nogil:
+            refine_bins(&self.search, start, stop, best)
+        return [(best[r].value, best[r].key) for r in range(self.search.rule_count)]

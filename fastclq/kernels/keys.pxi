@@ -1,0 +1,112 @@
+# One key per subject, read a tile at a time and counted into bins of equal width.
+
+from libc.math cimport INFINITY, copysign, fabs
+from libc.stdint cimport int64_t
+
+import numpy as np
+
+cdef struct Keys:  # the contrasts C- of `source`, or if that is NULL the values of `column`
+    Source* source
+    Rows column  # its `n` is the number of keys in both cases
+
+# Bins cut the magnitude of a key, from `start` on, in the same way for each sign. Those at the ends
+# stretch to zero and to the limits. Bin number `count` takes NaN and keys beyond the limits.
+cdef struct Bins:
+    int count, negative  # in all, and of those for negative keys: none or half
+    double start, scale  # scale is bins per unit
+    double lowest, highest
+
+
+cdef inline Bins unit_bins(int count) noexcept nogil:
+    """Bins for p-values. If `count` is a power of two, their edges are exact."""
+    return Bins(count, 0, 0, count, 0, 1)
+
+
+cdef inline Bins signed_bins(int each, double start, double stop) noexcept nogil:
+    return Bins(2 * each, each, start, each / (stop - start), -INFINITY, INFINITY)
+
+
+cdef inline Bins contrast_bins(int each, double a, double b, double reach) noexcept nogil:
+    """Bins for |C-| = 2 min(|A|, |B|), out to `reach` standard deviations of the scores."""
+    return signed_bins(each, 2 * max(0.0, min(a * (a - reach), b * (b - reach))),
+                       2 * min(a * (a + reach), b * (b + reach)))
+
+
+cdef inline double bin_edge(const Bins* bins, int index) noexcept nogil:
+    """The lower edge of a bin."""
+    if index == 0 or index == bins.count:
+        return bins.highest if index else bins.lowest
+    cdef double steps = index - bins.negative
+    return copysign(bins.start + fabs(steps) / bins.scale, steps) if steps else 0
+
+
+cdef inline void find_bins(const Bins* bins, const double* keys, Py_ssize_t count,
+                           int* out) noexcept nogil:
+    cdef Bins held = bins[0]  # a local copy cannot alias `out`
+    cdef double key, steps, most = held.count - held.negative - 0.5
+    cdef Py_ssize_t i
+    for i in range(count):
+        key = keys[i]
+        steps = (fabs(key) - held.start) * held.scale
+        steps = steps if steps > 0.5 else 0.5
+        steps = held.negative + copysign(steps if steps < most else most, key)
+        out[i] = <int>(steps if (key >= held.lowest) & (key <= held.highest) else held.count)
+
+
+cdef inline Keys contrast_keys(Source* source) noexcept nogil:
+    return Keys(source, source.x.rows)
+
+
+cdef inline const double* read_keys(const Keys* keys, Py_ssize_t start, Py_ssize_t count,
+                                    double* room) noexcept nogil:
+    """The tile of `count` keys from `start` on: in place if possible, otherwise in `room`."""
+    cdef double b[TILE]
+    cdef Py_ssize_t i, step
+    if keys.source:
+        score_tile(keys.source, start, room, b)
+        for i in range(count):
+            room[i] = contrast(room[i], b[i])
+        return room
+    step = keys.column.row_step
+    if keys.column.single:
+        for i in range(count):
+            room[i] = (<const float*>keys.column.data)[(start + i) * step]
+    elif step != 1:
+        for i in range(count):
+            room[i] = (<const double*>keys.column.data)[(start + i) * step]
+    else:
+        return <const double*>keys.column.data + start
+    return room
+
+
+cdef simd count_keys(const Keys* keys, const Bins* bins, int64_t* counts) noexcept nogil:
+    """Add each key to its bin's entry among the `bins.count + 1` counts."""
+    cdef double room[TILE]
+    cdef int places[TILE]
+    cdef Py_ssize_t i, size, start = 0, n = keys.column.n
+    while start < n:
+        size = min(<Py_ssize_t>TILE, n - start)
+        find_bins(bins, read_keys(keys, start, size, room), size, places)
+        for i in range(size):
+            counts[places[i]] += 1
+        start += TILE
+
+
+cdef Keys keys_of(block) except *:
+    """Point at a `ScoreBlock`'s contrasts or an array's first column, which the caller keeps."""
+    if isinstance(block, ScoreBlock):
+        return contrast_keys(&(<ScoreBlock>block).source)
+    return Keys(NULL, rows_of(block))
+
+
+def contrasts(ScoreBlock block):
+    """The contrasts C- of a block, as one column."""
+    cdef Keys keys = keys_of(block)
+    cdef Py_ssize_t start = 0, n = keys.column.n
+    column = np.empty((n, 1))
+    cdef double[:, ::1] out = column
+    with nogil:
+        while start < n:
+            read_keys(&keys, start, tile_size(keys.source, start), &out[start, 0])
+            start += TILE
+    return column

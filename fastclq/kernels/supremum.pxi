@@ -1,0 +1,272 @@
+# The exact supremum over t of one or two rules on the same keys, without sorting them all.
+#
+# One pass counts the keys into bins. Bisection over the bins then drops every range whose upper
+# bound is below what some other range surely attains. A second pass keeps the keys of the few bins
+# that are left, and bisection goes on within those, moving keys as quicksort would.
+
+from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy
+
+cdef enum:
+    SIEVE = 8192  # keys sifted before they are put with their bins
+
+cdef enum Outcome:
+    SEARCH_DONE, SEARCH_NO_MEMORY, SEARCH_BAD_KEY
+
+cdef struct Best:  # the greatest term so far, and the least key that is known to reach it
+    double value, key
+
+cdef struct Candidate:  # a bin that may hold a supremum
+    double bounds[2]
+    int64_t start, filled  # its part of `kept`
+
+cdef struct Search:
+    Bins bins
+    int rule_count
+    Rule rules[2]
+    Best best[2]
+    int64_t* below  # by bin, the number of keys in the bins before it
+    uint8_t* wanted  # by bin, a bit for each rule that it is a candidate for
+    Candidate* candidates  # by bin, set only where wanted
+    double* kept
+
+
+cdef inline int bins_for(double n, double per_root) noexcept nogil:
+    """A power of two near per_root sqrt(n). More bins cost cache, and fewer keep more keys."""
+    cdef int count = 1
+    while count < min(0.7 * per_root * sqrt(n), n / 8, 131072.0):
+        count *= 2
+    return count
+
+
+cdef inline bint beats(const Best* best, double value, double key) noexcept nogil:
+    return value > best.value or (value == best.value and key < best.key)
+
+
+cdef inline double assess(const Rule* rule, int64_t before, int64_t through, const Point* low,
+                          const Point* high, Best* best) noexcept nogil:
+    """An upper bound for the ranks after `before` up to `through`, or NaN if none of them counts.
+
+    Also raises `best` to what they surely attain.
+    """
+    cdef double first = max(before + 1.0, rule.first), last = min(<double>through, rule.last)
+    if first > last or high.key < rule.least or low.key > rule.greatest:
+        return NAN
+    cdef double upper = term_bound(rule, first, last, low, high), lower = upper
+    if beats(best, upper, low.key) and low.key >= rule.least and high.key <= rule.greatest:
+        if low.key < high.key:
+            lower = term_bound(rule, first, last, high, low)
+        if beats(best, lower, high.key):
+            best[0] = Best(lower, high.key)
+    return upper
+
+
+cdef void bisect_bins(Search* search, int r, int start, int stop, const Point* low,
+                      const Point* high, double bound) noexcept nogil:
+    """Mark the candidates for rule r among bins start..stop - 1, whose upper bound is given."""
+    cdef const Rule* rule = &search.rules[r]
+    cdef Best* best = &search.best[r]
+    if not beats(best, bound, low.key):
+        return
+    if stop - start == 1:
+        search.wanted[start] |= 1 << r
+        search.candidates[start].bounds[r] = bound
+        return
+    cdef int middle = (start + stop) // 2
+    cdef Point cut = rule.cdf(bin_edge(&search.bins, middle), rule.a, rule.b)
+    cdef double left = assess(rule, search.below[start], search.below[middle], low, &cut, best)
+    cdef double right = assess(rule, search.below[middle], search.below[stop], &cut, high, best)
+    if right > left:
+        bisect_bins(search, r, middle, stop, &cut, high, right)
+    bisect_bins(search, r, start, middle, low, &cut, left)
+    if not right > left:
+        bisect_bins(search, r, middle, stop, &cut, high, right)
+
+
+cdef inline Py_ssize_t partition(double* keys, Py_ssize_t count, double pivot) noexcept nogil:
+    """Move the keys that are at most `pivot` to the front, without a branch, and count them."""
+    cdef Py_ssize_t i, front = 0
+    cdef double key
+    for i in range(count):
+        key = keys[i]
+        keys[i] = keys[front]
+        keys[front] = key
+        front += key <= pivot
+    return front
+
+
+cdef inline double between(double low, double high, bint by_bits) noexcept nogil:
+    """A pivot in [low, high): halfway in value, or halfway through the doubles between them."""
+    cdef double pivot = low + (high - low) / 2
+    if not by_bits and pivot < high:
+        return pivot
+    if low < 0 < high:
+        return 0
+    pivot = double_of((bits_of(fabs(low)) + bits_of(fabs(high))) >> 1)
+    pivot = pivot if high > 0 else -pivot
+    return pivot if pivot < high else low
+
+
+cdef void bisect_keys(const Rule* rule, double* keys, Py_ssize_t count, int64_t before,
+                      bint lopsided, Best* best) noexcept nogil:
+    """Raise `best` to the greatest term of these keys, which follow the `before` smallest.
+
+    After a lopsided cut the next one halves the range of bit patterns, which can happen only 64
+    times. So the depth is O(log n) on any input, and ties end the descent.
+    """
+    cdef double least = keys[0], greatest = keys[count - 1], other_least = greatest
+    cdef double other_greatest = least
+    cdef Py_ssize_t i
+    for i in range((count + 1) // 2):  # from both ends, so that the comparisons overlap
+        least, greatest = min(keys[i], least), max(keys[count - 1 - i], greatest)
+        other_least = min(keys[count - 1 - i], other_least)
+        other_greatest = max(keys[i], other_greatest)
+    least, greatest = min(least, other_least), max(greatest, other_greatest)
+    cdef Point low = rule.cdf(least, rule.a, rule.b)
+    cdef Point high = rule.cdf(greatest, rule.a, rule.b) if least < greatest else low
+    cdef double bound = assess(rule, before, before + count, &low, &high, best)
+    if least < greatest and beats(best, bound, least):
+        i = partition(keys, count, between(least, greatest, lopsided))
+        bisect_keys(rule, keys, i, before, i > count - count // 8, best)
+        bisect_keys(rule, keys + i, count - i, before + i, i < count // 8, best)
+
+
+cdef Outcome open_search(Search* search) noexcept nogil:
+    """Allocate for the bins and rules already set. Close the search whatever the outcome."""
+    search.below = <int64_t*>calloc(search.bins.count + 2, sizeof(int64_t))
+    search.wanted = <uint8_t*>calloc(search.bins.count + 1, 1)
+    search.candidates = <Candidate*>malloc(search.bins.count * sizeof(Candidate))
+    search.kept = NULL
+    search.best[0] = search.best[1] = Best(-INFINITY, INFINITY)
+    return SEARCH_DONE if search.below and search.wanted and search.candidates else SEARCH_NO_MEMORY
+
+
+cdef void close_search(Search* search) noexcept nogil:
+    free(search.below)
+    free(search.wanted)
+    free(search.candidates)
+    free(search.kept)
+
+
+cdef inline int next_wanted(const Search* search, int index, int stop) noexcept nogil:
+    cdef uint64_t eight = 0
+    while index + 8 <= stop:
+        memcpy(&eight, search.wanted + index, 8)
+        if eight:
+            break
+        index += 8
+    while index < stop and not search.wanted[index]:
+        index += 1
+    return index
+
+
+cdef Outcome choose_bins(Search* search) noexcept nogil:
+    """Find the candidates, from the counts at `below + 1`, and make room for their keys."""
+    cdef int index, r, count = search.bins.count
+    cdef int64_t total = 0
+    cdef const Rule* rule
+    cdef Point low, high
+    if search.below[count + 1]:
+        return SEARCH_BAD_KEY
+    for index in range(count + 1):
+        total += search.below[index]
+        search.below[index] = total
+    for r in range(search.rule_count):
+        rule = &search.rules[r]
+        low = rule.cdf(search.bins.lowest, rule.a, rule.b)
+        high = rule.cdf(search.bins.highest, rule.a, rule.b)
+        bisect_bins(search, r, 0, count, &low, &high,
+                    assess(rule, 0, total, &low, &high, &search.best[r]))
+    total = 0
+    index = next_wanted(search, 0, count)
+    while index < count:
+        for r in range(search.rule_count):
+            if not is_candidate(search, index, r, &search.best[r]):
+                search.wanted[index] &= ~(1 << r)
+        if search.wanted[index]:
+            search.candidates[index].start, search.candidates[index].filled = total, 0
+            total += search.below[index + 1] - search.below[index]
+        index = next_wanted(search, index + 1, count)
+    search.kept = <double*>malloc((total + 1) * sizeof(double))
+    return SEARCH_DONE if search.kept else SEARCH_NO_MEMORY
+
+
+cdef inline bint is_candidate(const Search* search, int index, int r,
+                              const Best* best) noexcept nogil:
+    return search.wanted[index] >> r & 1 and beats(
+        best, search.candidates[index].bounds[r], bin_edge(&search.bins, index))
+
+
+cdef struct Sieve:
+    Py_ssize_t read, count  # keys read so far, and held here
+    double keys[SIEVE]
+    int places[SIEVE]
+
+
+cdef simd sift_keys(const Search* search, const Keys* keys, Sieve* sieve) noexcept nogil:
+    """Read on, holding the keys of candidate bins, until the sieve is full or the keys end."""
+    cdef double room[TILE]
+    cdef int places[TILE]
+    cdef const double* tile
+    cdef const uint8_t* wanted = search.wanted
+    cdef Py_ssize_t i, size, held = 0, n = keys.column.n
+    while sieve.read < n and held + TILE <= SIEVE:
+        size = min(<Py_ssize_t>TILE, n - sieve.read)
+        tile = read_keys(keys, sieve.read, size, room)
+        find_bins(&search.bins, tile, size, places)
+        for i in range(size):
+            if wanted[places[i]]:
+                sieve.keys[held], sieve.places[held] = tile[i], places[i]
+                held += 1
+        sieve.read += size
+    sieve.count = held
+
+
+cdef void keep_keys(Search* search, const Sieve* sieve) noexcept nogil:
+    cdef Candidate* candidate
+    cdef Py_ssize_t i
+    cdef int index
+    for i in range(sieve.count):
+        index = sieve.places[i]
+        candidate = &search.candidates[index]
+        # There is room unless another thread has changed the data since the first pass.
+        if candidate.filled < search.below[index + 1] - search.below[index]:
+            search.kept[candidate.start + candidate.filled] = sieve.keys[i]
+            candidate.filled += 1
+
+
+cdef void refine_bins(const Search* search, int start, int stop, Best* best) noexcept nogil:
+    """Raise each rule's `best` to its greatest term in bins start..stop - 1."""
+    cdef const Candidate* candidate
+    cdef int r, index = next_wanted(search, start, stop)
+    while index < stop:
+        candidate = &search.candidates[index]
+        for r in range(search.rule_count):
+            if candidate.filled and is_candidate(search, index, r, &best[r]):
+                bisect_keys(&search.rules[r], search.kept + candidate.start, candidate.filled,
+                            search.below[index], False, &best[r])
+        index = next_wanted(search, index + 1, stop)
+
+
+cdef Outcome run_search(Search* search, const Keys* keys) noexcept nogil:
+    """The whole search on one thread, from the bins and rules to `search.best`.
+
+    A source that is checking gathers its residuals in the first pass, and is then checking no more.
+    """
+    cdef Sieve sieve
+    cdef Outcome outcome = open_search(search)
+    if outcome == SEARCH_DONE:
+        count_keys(keys, &search.bins, search.below + 1)
+        outcome = choose_bins(search)
+    if outcome == SEARCH_DONE:
+        if keys.source:
+            keys.source.checking = False
+        sieve.read = 0
+        while sieve.read < keys.column.n:
+            sift_keys(search, keys, &sieve)
+            keep_keys(search, &sieve)
+        refine_bins(search, 0, search.bins.count, search.best)
+    close_search(search)
+    return outcome
