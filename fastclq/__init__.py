@@ -1,5 +1,6 @@
 """Test whether two views of the same subjects split them into the same two clusters."""
 
+from ._c_library import get_include, get_library_dir
 from ._criticism import CombinedResult, berk_jones, higher_criticism
 from ._null_laws import berk_jones_pvalue, hc_pvalue
 from ._results import MeanEstimate, TestResult
@@ -11,6 +12,8 @@ __all__ = [
     "TestResult",
     "berk_jones",
     "berk_jones_pvalue",
+    "get_include",
+    "get_library_dir",
     "hc_pvalue",
     "higher_criticism",
     "simulate",

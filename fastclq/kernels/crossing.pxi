@@ -2,7 +2,7 @@
 # u / (1 - u), which keep their precision at both ends. N(u) counts the uniforms up to u.
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport ceil, exp, sqrt
+from libc.math cimport ceil, exp, pow, sqrt
 from libc.string cimport memset
 
 import numpy as np
@@ -169,5 +169,5 @@ def last_exit(double n, const double[::1] ranks, const double[::1] odds,
             weighted[i] = max(clear, 0.0) * ((ranks[i + 1] - ranks[i - 1]) / 2 if i else 1)
             p, q = odds[i] / (1 + odds[i]), 1 / (1 + odds[i])
             total += (weighted[i] * exp(log_binomial_pmf(ranks[i], n, p, q))
-                      * (1 - (least / p) ** ranks[i]))
+                      * (1 - pow(least / p, ranks[i])))
     return total

@@ -1,0 +1,58 @@
+"""libfastclq, called through ctypes, beside Python with one worker."""
+
+import ctypes
+
+import numpy as np
+
+import fastclq
+
+
+class Mean(ctypes.Structure):
+    _fields_ = (
+        ("columns", ctypes.c_size_t),
+        ("theta", ctypes.c_void_p),
+        ("center", ctypes.c_void_p),
+        ("noise_sd", ctypes.c_double),
+    )
+
+
+def load(name):
+    return np.ctypeslib.load_library("libfastclq", fastclq.get_library_dir())[f"fastclq_{name}"]
+
+
+class KnownMeans:
+    params = (["lr_test", "hc_test", "bonferroni_test"], [(4_000_000, 1), (100_000, 50)])
+    param_names = ("test", "shape")
+    rounds = 1
+
+    def setup(self, test, shape):
+        n, p = shape
+        self.theta = np.full(p, 2 / np.sqrt(p))
+        self.x, self.y, *_ = fastclq.simulate(n, self.theta, self.theta, rng=0)
+        self.function, self.result = load(test), np.empty(2)
+        mean = ctypes.byref(Mean(p, self.theta.ctypes.data, None, 1))
+        self.arguments = [self.x.ctypes, self.y.ctypes, ctypes.c_size_t(n), mean, mean]
+        self.arguments += [0, self.result.ctypes] if test == "hc_test" else [self.result.ctypes]
+
+    def time_c(self, test, shape):
+        assert self.function(*self.arguments) == 0
+
+    def time_python(self, test, shape):
+        getattr(fastclq, test)(self.x, self.y, theta=self.theta, eta=self.theta, workers=1)
+
+
+class HigherCriticism:
+    params = (1000, 4_000_000)
+    param_names = ("n",)
+    rounds = 1
+
+    def setup(self, n):
+        self.pvalues, self.result = np.random.default_rng(0).random(n), np.empty(2)
+        self.function = load("higher_criticism")
+        self.arguments = self.pvalues.ctypes, ctypes.c_size_t(n), 0, self.result.ctypes, None
+
+    def time_c(self, n):
+        assert self.function(*self.arguments) == 0
+
+    def time_python(self, n):
+        fastclq.higher_criticism(self.pvalues, workers=1)

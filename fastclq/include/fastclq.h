@@ -1,0 +1,84 @@
+/* fastclq: test whether two views of the same subjects share their two clusters.
+ *
+ * The library needs no Python. It has no global state, starts no thread, prints nothing and never
+ * aborts, so any number of threads may call it at once. It neither changes nor keeps the arrays
+ * that it is given. A function that can fail returns FASTCLQ_OK or a negative error code, and on
+ * failure leaves its output as it was.
+ */
+#ifndef FASTCLQ_H
+#define FASTCLQ_H
+
+#include <stddef.h>
+
+#define FASTCLQ_VERSION_MAJOR 0
+#define FASTCLQ_VERSION_MINOR 1
+#define FASTCLQ_VERSION_PATCH 0
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    FASTCLQ_OK = 0,
+    FASTCLQ_ERR_NO_MEMORY = -1,
+    FASTCLQ_ERR_NULL = -2,
+    FASTCLQ_ERR_COUNT = -3,
+    FASTCLQ_ERR_ALTERNATIVE = -4,
+    FASTCLQ_ERR_MEAN = -5,
+    FASTCLQ_ERR_NOT_FINITE = -6,
+    FASTCLQ_ERR_PVALUE = -7,
+    FASTCLQ_ERR_X_MISFIT = -8,
+    FASTCLQ_ERR_Y_MISFIT = -9
+};
+
+/* What a code means and what to do about it. The string is static: do not free it. */
+const char *fastclq_strerror(int code);
+
+/* The values of `alternative`. */
+enum { FASTCLQ_GREATER = 0, FASTCLQ_TWO_SIDED = 1 };
+
+/* A view's two clusters, at center + theta and center - theta, with normal noise. */
+typedef struct fastclq_mean {
+    size_t columns;
+    const double *theta;  /* one value for each column */
+    const double *center; /* likewise, or NULL for zeros */
+    double noise_sd;      /* 1 in the paper's model */
+} fastclq_mean;
+
+typedef struct fastclq_result {
+    double statistic;
+    double pvalue;
+} fastclq_result;
+
+/* Tests with known means. x and y hold n subjects in the same order, row after row, with
+ * theta->columns and eta->columns values in a row. Data that plainly contradict their mean would
+ * raise false alarms, and give FASTCLQ_ERR_X_MISFIT or FASTCLQ_ERR_Y_MISFIT. */
+
+int fastclq_lr_test(const double *x, const double *y, size_t n, const fastclq_mean *theta,
+                    const fastclq_mean *eta, fastclq_result *result);
+
+int fastclq_hc_test(const double *x, const double *y, size_t n, const fastclq_mean *theta,
+                    const fastclq_mean *eta, int alternative, fastclq_result *result);
+
+int fastclq_bonferroni_test(const double *x, const double *y, size_t n, const fastclq_mean *theta,
+                            const fastclq_mean *eta, fastclq_result *result);
+
+/* Tests on n independent p-values, in any order. `threshold`, unless NULL, receives the smallest
+ * p-value at which the statistic is attained. */
+
+int fastclq_higher_criticism(const double *pvalues, size_t n, int alternative,
+                             fastclq_result *result, double *threshold);
+
+int fastclq_berk_jones(const double *pvalues, size_t n, fastclq_result *result, double *threshold);
+
+/* The chance, within 1%, that n independent uniform p-values give at least this statistic. */
+
+int fastclq_hc_pvalue(double statistic, size_t n, int alternative, double *pvalue);
+
+int fastclq_berk_jones_pvalue(double statistic, size_t n, double *pvalue);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
