@@ -49,15 +49,21 @@ cdef inline double tail_over_pmf(double k, double n, double odds) noexcept nogil
     return value
 
 
+cdef inline double log_tail_from_pmf(double k, double n, double odds,
+                                     double log_pmf) noexcept nogil:
+    cdef double rise = odds * (n - k + 1) / k  # P(X = k) / P(X = k - 1)
+    if rise <= 1:
+        return log_pmf + log(tail_over_pmf(k, n, odds))
+    return log1p(-exp(log_pmf) / rise * tail_over_pmf(n - k + 1, n, 1 / odds))
+
+
 cdef double log_binomial_tail(double k, double n, double p, double q) noexcept nogil:
     """log P(Binomial(n, p) >= k): the chance that the kth of n sorted uniforms is at most p."""
     if k <= 0 or q <= 0:
         return 0
     if p <= 0:
         return -INFINITY
-    if p * (n - k + 1) <= q * k:
-        return log_binomial_pmf(k, n, p, q) + log(tail_over_pmf(k, n, p / q))
-    return log1p(-exp(log_binomial_pmf(k - 1, n, p, q)) * tail_over_pmf(n - k + 1, n, q / p))
+    return log_tail_from_pmf(k, n, p / q, log_binomial_pmf(k, n, p, q))
 
 
 def order_statistic_odds(const double[::1] ranks, double n, double log_level):
@@ -84,14 +90,16 @@ def order_statistic_odds(const double[::1] ranks, double n, double log_level):
 cdef double solve_log_odds(double k, double n, double log_level, double x,
                            double reach) noexcept nogil:
     """Halley's method on the log tail, which is concave in the log odds x."""
-    cdef double p, q, log_tail, slope, step, bend
+    cdef double odds, p, q, log_pmf, log_tail, slope, step, bend
     for _ in range(200):
-        x = max(x, -708.0)
-        p, q = 1 / (1 + exp(-x)), 1 / (1 + exp(x))
-        log_tail = log_binomial_tail(k, n, p, q)
+        x = min(max(x, -708.0), 708.0)
+        odds = exp(x)
+        p, q = 1 / (1 + 1 / odds), 1 / (1 + odds)
+        log_pmf = log_binomial_pmf(k, n, p, q)
+        log_tail = log_tail_from_pmf(k, n, odds, log_pmf)
         if x == -708 and log_tail > log_level:
             break
-        slope = k * q * exp(log_binomial_pmf(k, n, p, q) - log_tail)
+        slope = k * q * exp(log_pmf - log_tail)
         step = (log_level - log_tail) / slope
         bend = 0.5 * step * (k * q - (n + 1 - k) * p - slope)
         if not fabs(step) < reach:

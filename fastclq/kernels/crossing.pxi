@@ -97,7 +97,12 @@ cdef void take_step(Walk* walk, double length, double so_far, double to_come, Py
 
     cdef double negligible = max(1e-16 * walk.crossed * sqrt(to_come / walk.n),
                                  WHOLE_MASS * 1e-300 * 1e-25)
-    while walk.low <= walk.high and out[walk.low] < negligible:
+    cdef double behind
+    while walk.low <= walk.high:
+        # Bernstein's inequality bounds the chance of catching up to n points from so far behind.
+        behind = max(so_far - walk.low, 0.0)
+        if out[walk.low] * exp(-behind * behind / (2 * (to_come + behind / 3))) >= negligible:
+            break
         walk.low += 1
     while walk.low <= walk.high and out[walk.high] < negligible:
         walk.high -= 1
