@@ -17,7 +17,9 @@ from ._threads import count_workers, map_threads
 from ._variant import Variant, as_variant
 from ._view import BLOCK_CELLS, Floats, readable
 
-MOST_COLUMNS_READ_TWICE = 4  # in both views together; beyond, keeping the contrasts is quicker
+# Computing the contrasts twice beats keeping them only if they are many and cheap.
+MOST_KEPT_CONTRASTS = 2**18
+MOST_COLUMNS_READ_TWICE = 4  # in both views together
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> l
     plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, two_sided)
     x, y = scores.x, scores.y
     in_memory = isinstance(x.matrix, np.ndarray) and isinstance(y.matrix, np.ndarray)
-    if in_memory and x.p + y.p <= MOST_COLUMNS_READ_TWICE:
+    if in_memory and scores.n > MOST_KEPT_CONTRASTS and x.p + y.p <= MOST_COLUMNS_READ_TWICE:
         found = search_passes(
             plan,
             lambda count: scores.map(lambda block, _: count(block), check=check),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 import fastclq
-from fastclq import _supremum, _view
+from fastclq import _criticism, _supremum, _view
 from fastclq._criticism import hc_known, hc_orientations
 from fastclq._inputs import as_pair
 from fastclq._known import known_scores
@@ -43,6 +43,7 @@ def test_both_orientations_equal_the_formula(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_view, "BLOCK_CELLS", block)
         patch.setattr(_supremum, "REFINED_AT_ONCE", block // 8)
+        patch.setattr(_criticism, "MOST_KEPT_CONTRASTS", block)
         scores = known_scores(as_pair(x, y, workers), theta, eta)
         statistics = hc_orientations(scores, two_sided, check=False)
     expected = hc_of_orientations(x @ theta, y @ eta, *lengths, two_sided=two_sided)

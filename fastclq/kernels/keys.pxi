@@ -43,14 +43,20 @@ cdef inline double bin_edge(const Bins* bins, int index) noexcept nogil:
 cdef inline void find_bins(const Bins* bins, const double* keys, Py_ssize_t count,
                            int* out) noexcept nogil:
     cdef Bins held = bins[0]  # a local copy cannot alias `out`
-    cdef double key, steps, most = held.count - held.negative - 0.5
+    cdef double steps, top = held.count, middle = held.negative
+    cdef double most = top - middle - 0.5, least = min(most, 0.5)  # a literal would compile worse
     cdef Py_ssize_t i
+    if not held.negative:
+        for i in range(count):
+            steps = keys[i] * held.scale
+            steps = min(steps, most) if (steps >= 0) & (steps <= top) else top
+            out[i] = <int>min(steps, top)
+        return
     for i in range(count):
-        key = keys[i]
-        steps = (fabs(key) - held.start) * held.scale
-        steps = steps if steps > 0.5 else 0.5
-        steps = held.negative + copysign(steps if steps < most else most, key)
-        out[i] = <int>(steps if (key >= held.lowest) & (key <= held.highest) else held.count)
+        steps = (fabs(keys[i]) - held.start) * held.scale
+        steps = least if least > steps else steps
+        steps = middle + copysign(most if most < steps else steps, keys[i])
+        out[i] = <int>(steps if steps < top else top)
 
 
 cdef inline Keys contrast_keys(Source* source) noexcept nogil:
@@ -79,16 +85,35 @@ cdef inline const double* read_keys(const Keys* keys, Py_ssize_t start, Py_ssize
     return room
 
 
+cdef inline void fetch_ahead(const Keys* keys, Py_ssize_t row) noexcept nogil:
+    """Keep memory busy during the loops that do not read it. This helps columns of float64."""
+    prefetch(<const double*>keys.column.data + row + 2 * TILE)
+    if keys.source:
+        prefetch(<const double*>keys.source.y.rows.data + row + 2 * TILE)
+
+
 cdef simd count_keys(const Keys* keys, const Bins* bins, int64_t* counts) noexcept nogil:
     """Add each key to its bin's entry among the `bins.count + 1` counts."""
     cdef double room[TILE]
     cdef int places[TILE]
-    cdef Py_ssize_t i, size, start = 0, n = keys.column.n
+    cdef Py_ssize_t i, j, size, start = 0, n = keys.column.n
     while start < n:
         size = min(<Py_ssize_t>TILE, n - start)
         find_bins(bins, read_keys(keys, start, size, room), size, places)
-        for i in range(size):
+        for i in range(0, size - 7, 8):
+            fetch_ahead(keys, start + i)
+            for j in range(8):
+                counts[places[i + j]] += 1
+        for i in range(size - size % 8, size):
             counts[places[i]] += 1
+        start += TILE
+
+
+cdef simd write_contrasts(Source* source, double* out) noexcept nogil:
+    cdef Keys keys = contrast_keys(source)
+    cdef Py_ssize_t start = 0
+    while start < keys.column.n:
+        read_keys(&keys, start, tile_size(source, start), out + start)
         start += TILE
 
 
@@ -101,12 +126,8 @@ cdef Keys keys_of(block) except *:
 
 def contrasts(ScoreBlock block):
     """The contrasts C- of a block, as one column."""
-    cdef Keys keys = keys_of(block)
-    cdef Py_ssize_t start = 0, n = keys.column.n
-    column = np.empty((n, 1))
+    column = np.empty((block.source.x.rows.n, 1))
     cdef double[:, ::1] out = column
     with nogil:
-        while start < n:
-            read_keys(&keys, start, tile_size(keys.source, start), &out[start, 0])
-            start += TILE
+        write_contrasts(&block.source, &out[0, 0])
     return column

@@ -36,7 +36,7 @@ cdef struct Search:
 cdef inline int bins_for(double n, double per_root) noexcept nogil:
     """A power of two near per_root sqrt(n). More bins cost cache, and fewer keep more keys."""
     cdef int count = 1
-    while count < min(0.7 * per_root * sqrt(n), n / 8, 131072.0):
+    while count < min(0.7 * per_root * sqrt(n), n / 4, 131072.0):
         count *= 2
     return count
 
@@ -109,28 +109,36 @@ cdef inline double between(double low, double high, bint by_bits) noexcept nogil
     return pivot if pivot < high else low
 
 
-cdef void bisect_keys(const Rule* rule, double* keys, Py_ssize_t count, int64_t before,
-                      bint lopsided, Best* best) noexcept nogil:
-    """Raise `best` to the greatest term of these keys, which follow the `before` smallest.
-
-    After a lopsided cut the next one halves the range of bit patterns, which can happen only 64
-    times. So the depth is O(log n) on any input, and ties end the descent.
-    """
-    cdef double least = keys[0], greatest = keys[count - 1], other_least = greatest
-    cdef double other_greatest = least
+cdef inline double greatest_of(const double* keys, Py_ssize_t count, double sign) noexcept nogil:
+    """The greatest key, or with sign -1 the least."""
+    cdef double front = sign * keys[0], back = front
     cdef Py_ssize_t i
     for i in range((count + 1) // 2):  # from both ends, so that the comparisons overlap
-        least, greatest = min(keys[i], least), max(keys[count - 1 - i], greatest)
-        other_least = min(keys[count - 1 - i], other_least)
-        other_greatest = max(keys[i], other_greatest)
-    least, greatest = min(least, other_least), max(greatest, other_greatest)
-    cdef Point low = rule.cdf(least, rule.a, rule.b)
-    cdef Point high = rule.cdf(greatest, rule.a, rule.b) if least < greatest else low
-    cdef double bound = assess(rule, before, before + count, &low, &high, best)
-    if least < greatest and beats(best, bound, least):
-        i = partition(keys, count, between(least, greatest, lopsided))
-        bisect_keys(rule, keys, i, before, i > count - count // 8, best)
-        bisect_keys(rule, keys + i, count - i, before + i, i < count // 8, best)
+        front, back = max(sign * keys[i], front), max(sign * keys[count - 1 - i], back)
+    return sign * max(front, back)
+
+
+cdef inline Point point_at(const Rule* rule, double key, const Point* known) noexcept nogil:
+    return known[0] if key == known.key else rule.cdf(key, rule.a, rule.b)
+
+
+cdef void bisect_keys(const Rule* rule, double* keys, Py_ssize_t count, int64_t before,
+                      const Point* low, const Point* high, bint lopsided,
+                      Best* best) noexcept nogil:
+    """Raise `best` to the greatest term of these keys, which follow the `before` smallest.
+
+    The points are at the least and the greatest of them, so ties end the descent. After a lopsided
+    cut the next halves the range of bit patterns, which can happen only 64 times: the depth is
+    O(log n) on any input.
+    """
+    cdef double bound = assess(rule, before, before + count, low, high, best)
+    if not (low.key < high.key and beats(best, bound, low.key)):
+        return
+    cdef Py_ssize_t left = partition(keys, count, between(low.key, high.key, lopsided))
+    cdef Point end = point_at(rule, greatest_of(keys, left, 1), low)
+    bisect_keys(rule, keys, left, before, low, &end, left > count - count // 8, best)
+    end = point_at(rule, greatest_of(keys + left, count - left, -1), high)
+    bisect_keys(rule, keys + left, count - left, before + left, &end, high, left < count // 8, best)
 
 
 cdef Outcome open_search(Search* search) noexcept nogil:
@@ -209,17 +217,25 @@ cdef simd sift_keys(const Search* search, const Keys* keys, Sieve* sieve) noexce
     """Read on, holding the keys of candidate bins, until the sieve is full or the keys end."""
     cdef double room[TILE]
     cdef int places[TILE]
+    cdef uint8_t any_wanted
     cdef const double* tile
     cdef const uint8_t* wanted = search.wanted
-    cdef Py_ssize_t i, size, held = 0, n = keys.column.n
+    cdef Py_ssize_t i, j, size, held = 0, n = keys.column.n
     while sieve.read < n and held + TILE <= SIEVE:
         size = min(<Py_ssize_t>TILE, n - sieve.read)
         tile = read_keys(keys, sieve.read, size, room)
         find_bins(&search.bins, tile, size, places)
-        for i in range(size):
-            if wanted[places[i]]:
-                sieve.keys[held], sieve.places[held] = tile[i], places[i]
-                held += 1
+        for i in range(size, TILE):
+            places[i] = search.bins.count  # never wanted
+        for i in range(0, size, 8):
+            fetch_ahead(keys, sieve.read + i)
+            any_wanted = 0
+            for j in range(8):
+                any_wanted |= wanted[places[i + j]]
+            if any_wanted:
+                for j in range(i, min(i + 8, size)):
+                    sieve.keys[held], sieve.places[held] = tile[j], places[j]
+                    held += wanted[places[j]] != 0
         sieve.read += size
     sieve.count = held
 
@@ -240,13 +256,20 @@ cdef void keep_keys(Search* search, const Sieve* sieve) noexcept nogil:
 cdef void refine_bins(const Search* search, int start, int stop, Best* best) noexcept nogil:
     """Raise each rule's `best` to its greatest term in bins start..stop - 1."""
     cdef const Candidate* candidate
+    cdef const Rule* rule
+    cdef double* keys
+    cdef Point low, high
     cdef int r, index = next_wanted(search, start, stop)
     while index < stop:
         candidate = &search.candidates[index]
         for r in range(search.rule_count):
             if candidate.filled and is_candidate(search, index, r, &best[r]):
-                bisect_keys(&search.rules[r], search.kept + candidate.start, candidate.filled,
-                            search.below[index], False, &best[r])
+                rule = &search.rules[r]
+                keys = search.kept + candidate.start
+                low = rule.cdf(greatest_of(keys, candidate.filled, -1), rule.a, rule.b)
+                high = point_at(rule, greatest_of(keys, candidate.filled, 1), &low)
+                bisect_keys(rule, keys, candidate.filled, search.below[index], &low, &high, False,
+                            &best[r])
         index = next_wanted(search, index + 1, stop)
 
 

@@ -34,13 +34,9 @@ cdef Point logistic_cdf(double key, double a, double b) noexcept nogil:
 
 cdef Point contrast_cdf(double key, double a, double b) noexcept nogil:
     """For keys C- when the two views' clusters match, as (42) supposes."""
-    cdef double p, q
-    if key < -2 * min(a * a, b * b):
-        p = contrast_below(key, a, b)
-        q = 1 - p
-    else:
-        q = contrast_above(key, a, b)
-        p = 1 - q if q < 0.999 else contrast_below(key, a, b)
+    cdef double tails[2]
+    contrast_tails(key, a, b, tails)
+    cdef double p = tails[0], q = tails[1]
     if min(p, q) > 1e-290 or fabs(key) == INFINITY:
         return Point(key, p, q, sqrt(p * q))
     if p < q:
