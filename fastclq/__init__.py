@@ -1,5 +1,7 @@
 """Test whether two views of the same subjects split them into the same two clusters."""
 
+from . import asymptotic
+from ._boundaries import detection_boundary
 from ._c_library import get_include, get_library_dir
 from ._criticism import CombinedResult, berk_jones, higher_criticism
 from ._null_laws import berk_jones_pvalue, hc_pvalue
@@ -10,8 +12,10 @@ __all__ = [
     "CombinedResult",
     "MeanEstimate",
     "TestResult",
+    "asymptotic",
     "berk_jones",
     "berk_jones_pvalue",
+    "detection_boundary",
     "get_include",
     "get_library_dir",
     "hc_pvalue",

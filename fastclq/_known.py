@@ -71,15 +71,15 @@ class Scores:
             block = _kernels.ScoreBlock(x, y, self.theta, self.eta, check)
             return function(block, rows), block.residuals
 
-        results, residuals = zip(*map_both(visit, self.x, self.y), strict=True)
+        blocks = map_both(visit, self.x, self.y)
         if check:
-            of_x, of_y = zip(*residuals, strict=True)
-            for view, mean, blocks in (self.x, self.theta, of_x), (self.y, self.eta, of_y):
-                sums = [sum(power) for power in zip(*blocks, strict=True)]
-                if not math.isfinite(sums[0]):
+            by_power = zip(*[residuals for _, residuals in blocks], strict=True)
+            sums: list[float] = [*map(sum, by_power)]
+            for view, mean, own in (self.x, self.theta, sums[:3]), (self.y, self.eta, sums[3:]):
+                if not math.isfinite(own[0]):
                     refuse_non_finite(view)
-                check_fit(view.name, mean, sums, view.n)
-        return list(results)
+                check_fit(view.name, mean, own, view.n)
+        return [result for result, _ in blocks]
 
     def values(self, *, check: bool = True) -> Floats:
         """Two rows, A and B."""
@@ -127,11 +127,13 @@ def known_mean(mean: Mean, name: str) -> KnownMean:
             f"{name} has norm {length:.3g}; it must be from 1e-50 to 1e8 standard deviations of "
             "the noise. Check its units"
         )
-    return KnownMean(name, theta / noise_sd, offset, length)
+    return KnownMean(name, theta if noise_sd == 1 else theta / noise_sd, offset, length)
 
 
 def as_vector(values: Any, name: str) -> Floats:
     """A number or a vector, as a vector of finite floats."""
+    if isinstance(values, float | int) and math.isfinite(values):
+        return np.array([values], np.float64)
     vector = np.asarray(values)
     if vector.dtype.kind not in "fiub" or vector.ndim > 1 or vector.size == 0:
         found = f"shape {vector.shape} of {vector.dtype}" if vector.ndim else repr(values)

@@ -27,7 +27,7 @@ def test_both_tails_keep_their_accuracy_where_they_underflow():
     # One view is so clear that C- is minus twice the other's score, which is N(20^2, 20^2).
     t = np.array([-4000.0, -2000, -800, -100, 0, 700, 4000])
     below, above = _kernels.contrast_log_tails(t, 20, 500)
-    np.testing.assert_allclose(below, special.log_ndtr(t / 40 + 20), rtol=1e-11)
+    np.testing.assert_allclose(below, special.log_ndtr(t / 40 + 20), rtol=1e-11, atol=1e-307)
     np.testing.assert_allclose(above, special.log_ndtr(-t / 40 - 20), rtol=1e-11)
 
 

@@ -1,7 +1,7 @@
 """The likelihood ratio and Bonferroni tests with known means."""
 
+import known_formulas
 import numpy as np
-import plain
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +11,7 @@ from fastclq import _kernels, simulate
 from fastclq._inputs import as_pair
 from fastclq._known import bonferroni_known, known_scores, lr_known
 
-TWINS = {lr_known: plain.likelihood_ratio, bonferroni_known: plain.bonferroni}
+TWINS = {lr_known: known_formulas.likelihood_ratio, bonferroni_known: known_formulas.bonferroni}
 both_tests = pytest.mark.parametrize("test", TWINS)
 
 LAYOUTS = [

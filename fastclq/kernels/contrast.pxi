@@ -29,23 +29,16 @@ cdef inline double log_add(double x, double y) noexcept nogil:
     return x if y == -INFINITY else max(x, y) + log1p(exp(-fabs(x - y)))
 
 
-cdef double contrast_above(double t, double a, double b) noexcept nogil:
-    """P(C- > t), to full relative accuracy."""
-    # Given z = 1, A is above c with chance Phi(a - c / a) and below -c with Phi(-a - c / a).
-    cdef double c = fabs(t) / 2
-    cdef double x_right = normal_cdf(a - c / a)
-    cdef double x_wrong = normal_cdf(-a - c / a), y_wrong = normal_cdf(-b - c / b)
-    if t >= 0:
-        return x_right * y_wrong + x_wrong * normal_cdf(b - c / b)
-    return normal_cdf(c / a - a) + x_right * normal_cdf(c / b - b) - x_wrong * y_wrong
+cdef inline double contrast_above(double t, double a, double b) noexcept nogil:
+    cdef double tails[2]
+    contrast_tails(t, a, b, tails)
+    return tails[1]
 
 
-cdef double contrast_below(double t, double a, double b) noexcept nogil:
-    """P(C- <= t), to full relative accuracy."""
-    if t >= 0:
-        return 1 - contrast_above(t, a, b)
-    return (normal_cdf(a + t / (2 * a)) * normal_cdf(b + t / (2 * b))
-            + normal_cdf(-a + t / (2 * a)) * normal_cdf(-b + t / (2 * b)))
+cdef inline double contrast_below(double t, double a, double b) noexcept nogil:
+    cdef double tails[2]
+    contrast_tails(t, a, b, tails)
+    return tails[0]
 
 
 cdef double log_contrast_above(double t, double a, double b) noexcept nogil:

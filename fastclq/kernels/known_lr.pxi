@@ -29,7 +29,12 @@ cdef inline double bin_centre(uint64_t index) noexcept nogil:
     return double_of(bits_of(1.0) - (index << 49))
 
 
-cdef simd add_ratios(Source* source, Ratios* ratios) noexcept nogil:
+cdef inline void add_ratios(Source* source, Ratios* ratios) noexcept nogil:
+    add_rounded_ratios(source, ratios, 0)
+
+
+cdef simd add_rounded_ratios(Source* source, Ratios* ratios, double rounder) noexcept nogil:
+    """Round each power to the precision of `rounder`: coarse sums are exact, in any order."""
     cdef double a[TILE]
     cdef double b[TILE]
     cdef double near[TILE]
@@ -69,8 +74,9 @@ cdef simd add_ratios(Source* source, Ratios* ratios) noexcept nogil:
             sums = <double*>ratios.sums + place[i]
             square = d[i] * d[i]
             powers = [1, d[i], square, square * d[i]]
-            quad_put(sums, quad_at(sums) + quad_at(powers))
-            quad_put(sums + 4, quad_at(sums + 4) + quad_at(powers) * (square * square))
+            quad_put(sums, quad_at(sums) + ((quad_at(powers) + rounder) - rounder))
+            quad_put(sums + 4, quad_at(sums + 4)
+                     + ((quad_at(powers) * (square * square) + rounder) - rounder))
         start += TILE
     for i in range(TILE):
         ratios.excess[0] += excess[0][i]

@@ -107,14 +107,14 @@ cdef void residual_moments(double length, double* moments) noexcept nogil:
 cdef Misfit find_misfit(const Residuals* sums, double n, double length) noexcept nogil:
     """How n residuals contradict the model, if they do. Sums that are not finite are TOO_WIDE.
 
-    Each sum may stray by six of its standard deviations, and upwards also by what one subject
-    six deviations out would add. The model's own data go further about once in 1e8.
+    Each sum may stray by six of its standard deviations, plus a fixed allowance for the skew of
+    its law. The model's own data go further about once in 1e8.
     """
     cdef double m[9]
     residual_moments(length, m)
     cdef double first = sums.first - n * m[1], first_limit = 6 * sqrt(n * (m[2] - m[1] * m[1]))
     cdef double second = sums.second - n * m[2], second_limit = 6 * sqrt(n * (m[4] - m[2] * m[2]))
-    if not second <= second_limit + 30:
+    if not second <= second_limit + 24:
         return TOO_WIDE
     if fabs(first) > first_limit + 3:
         return WRONG_LENGTH
@@ -152,7 +152,9 @@ cdef class ScoreBlock:
 
     @property
     def residuals(self):
-        return [(sums.first, sums.second, sums.fourth) for sums in self.source.residuals]
+        """The three sums of x, then those of y."""
+        cdef Residuals x = self.source.residuals[0], y = self.source.residuals[1]
+        return x.first, x.second, x.fourth, y.first, y.second, y.fourth
 
 
 def block_scores(ScoreBlock block):

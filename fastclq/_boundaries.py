@@ -1,0 +1,98 @@
+"""The paper's detection boundaries, in its calibration (22)."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._view import Floats
+
+
+def detection_boundary(
+    r: ArrayLike,
+    s: ArrayLike = 0,
+    *,
+    test: Literal["optimal", "difference", "sum", "estimation"] = "optimal",
+) -> float | Floats:
+    """The beta below which `test` detects a discordant share of n^-beta, as n grows.
+
+    As in (22), `r` > 0 is how clear the clusters are and `s` >= 0 how unequally in the two views;
+    `s` may be infinite, and the two broadcast. `test` is "optimal" (Theorem 3.2, or (20) at s = 0),
+    "difference" ((11)), "sum" (Theorem 3.1, or (15) at s = 0) or "estimation" (Remark 2.1 and (5)).
+    These are limits: plan a study of a given size with `power`.
+
+    >>> detection_boundary(0.1)
+    0.65
+    >>> detection_boundary([0.1, 0.3], 0.5, test="difference").round(3)
+    array([0.6  , 0.795])
+    """
+    if test not in BOUNDARIES:
+        raise ValueError(f"test must be one of {', '.join(map(repr, BOUNDARIES))}; got {test!r}")
+    return unwrap(BOUNDARIES[test](*as_strengths(r, s)))
+
+
+def as_strengths(r: ArrayLike, s: ArrayLike) -> tuple[Floats, Floats]:
+    r, s = np.broadcast_arrays(np.asarray(r, dtype=float), np.asarray(s, dtype=float))
+    for name, values, valid, limits in (
+        ("r", r, (r > 0) & (r < np.inf), "(0, inf)"),
+        ("s", s, s >= 0, "[0, inf]"),
+    ):
+        if not valid.all():
+            raise ValueError(f"{name} must lie in {limits}; got {values[~valid][0]}")
+    return r, s
+
+
+def unwrap(values: Any) -> Any:
+    """An array, or the Python scalar in a 0-d one."""
+    return values if values.ndim else values.item()
+
+
+def weaker_strength(r: Floats, s: Floats) -> Floats:
+    """r + s - sqrt(s) sqrt(r + s), which is (25) over log n, in a form that holds for large s."""
+    return r / (1 + np.cos(np.arctan2(np.sqrt(r), np.sqrt(s))))
+
+
+def optimal_region(r: Floats, s: Floats) -> Any:
+    """Which of the five cases of Theorem 3.2 applies, counted from 0."""
+    weaker = weaker_strength(r, s)
+    cases = {
+        4: weaker > 1 / 2,
+        0: (3 * s > r) & (weaker <= 1 / 8),
+        1: (3 * s <= r) & (5 * r + s <= 1),
+        2: 2 * (1 - r - s) * weaker > r,
+    }
+    return np.select(list(cases.values()), list(cases), 3)
+
+
+def _optimal(r: Floats, s: Floats) -> Any:
+    weaker = weaker_strength(r, s)
+    formulas = [
+        1 / 2 + 2 * weaker,
+        (1 + 3 * r - s) / 2,
+        2 * np.sqrt(r * np.maximum(1 - r - s, 0)),
+        2 * np.sqrt(2 * weaker) - 2 * weaker,
+        np.ones_like(r),
+    ]
+    return np.choose(optimal_region(r, s), formulas)
+
+
+def _difference(r: Floats, s: Floats) -> Floats:
+    return np.where(r <= 1 / 4, 1 / 2 + r, 1 - np.maximum(1 - np.sqrt(r), 0) ** 2)
+
+
+def _sum(r: Floats, s: Floats) -> Floats:
+    # Outside its second case, Theorem 3.1 is (11) taken at (sqrt(r + s) - sqrt(s))^2.
+    shift = (r / (np.sqrt(r + s) + np.sqrt(s))) ** 2
+    return np.where((3 * s <= r) & (r + s <= 1), (1 + r - s) / 2, _difference(shift, s))
+
+
+def _estimation(r: Floats, s: Floats) -> Floats:
+    return np.minimum(weaker_strength(r, s) / 2, 1)
+
+
+BOUNDARIES = {
+    "optimal": _optimal,
+    "difference": _difference,
+    "sum": _sum,
+    "estimation": _estimation,
+}

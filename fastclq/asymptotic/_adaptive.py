@@ -1,0 +1,161 @@
+"""The rules of section 5, which estimate the means on one part of the data and test another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _kernels
+from .._criticism import hc_of_log_odds
+from .._inputs import Pair, as_pair, as_view
+from .._known import KnownMean, Mean, known_scores, refuse_non_finite
+from .._view import Floats
+from . import _log_odds
+from ._calibration import calibrate, t_star
+from ._decision import Decision
+
+Estimator = Callable[[Any], Mean]
+
+
+def eigen_estimate(x: Any) -> Floats:
+    """sqrt(lambda_1 - 1) u_1 of section 5.3, up to sign; zero if lambda_1 <= 1.
+
+    It assumes centred clusters and unit noise. `fastclq.estimate_mean` removes its biases.
+
+    >>> np.abs(eigen_estimate([[3, 0], [-3, 0], [3, 0]])).round(3)
+    array([2.828, 0.   ])
+    """
+    from scipy.linalg import svd
+
+    view = as_view(x, "x")
+    refuse_non_finite(view)
+    _, singular_values, directions = svd(view.matrix.astype(float), full_matrices=False)
+    return math.sqrt(max(singular_values[0] ** 2 / view.n - 1, 0)) * directions[0]
+
+
+def adaptive_bonferroni_test(
+    x: Any,
+    y: Any,
+    *,
+    estimator: Estimator = eigen_estimate,
+    rng: int | np.random.Generator | None = None,
+) -> Decision:
+    """Section 5.1: each random half is tested with the other's means, joined by (47)-(48).
+
+    `estimator` takes some rows of one view and returns a vector or a `MeanEstimate`. When clusters
+    are far apart t* is negative, and the printed safety factor then causes false alarms.
+
+    >>> from fastclq import simulate
+    >>> x, y, _, _ = simulate(2000, [2, 1], [1, 2], discordant=40)
+    >>> adaptive_bonferroni_test(x, y).reject
+    True
+    """
+    pair, part = _split(x, y, 2, rng)
+    fits = [_fit(pair, part == m, estimator) for m in (0, 1)]
+    statistics = []
+    for m, fit in enumerate(fits):
+        contrasts = _kernels.pair_contrasts(*fit.scores[:, part != m])
+        statistics.append((contrasts.max(), -contrasts.min()))
+    n = pair.x.n
+    level = sum(t_star(*calibrate(n, fit.theta.length, fit.eta.length)[:2]) for fit in fits) / 2
+    threshold = 2 * (1 + 1 / math.sqrt(math.log(n))) * float(level) * math.log(n)
+    return Decision(_combine(statistics, fits), threshold)
+
+
+def adaptive_hc_test(
+    x: Any,
+    y: Any,
+    *,
+    estimator: Estimator = eigen_estimate,
+    rotate: bool = False,
+    rng: int | np.random.Generator | None = None,
+) -> Decision:
+    """Section 5.2: random thirds give the directions, the norms, and the statistics (51)-(52).
+
+    `estimator` takes some rows of one view and returns a vector or a `MeanEstimate`. With `rotate`
+    every third is tested in turn, as in Remark 5.1. The threshold is (log n)^3.
+
+    >>> from fastclq import simulate
+    >>> x, y, _, _ = simulate(2000, [3, 3], [3, 3], discordant=1)
+    >>> adaptive_hc_test(x, y, rotate=True).reject
+    True
+    """
+    pair, part = _split(x, y, 3, rng)
+    n = pair.x.n
+    fits = [_fit(pair, part == m, estimator) for m in range(3 if rotate else 1)]
+    statistics = []
+    for m, fit in enumerate(fits):
+        projected = fit.scores / [[fit.theta.length], [fit.eta.length]]
+        squares = np.mean(projected[:, part == (m + 1) % 3] ** 2, axis=1) - 1
+        for name, square in zip("xy", squares, strict=True):
+            if square <= 0:
+                raise ValueError(
+                    f"{name} shows no two clusters: the norm of its mean is estimated as 0"
+                )
+        a, b = np.sqrt(squares)
+        first, second = projected[:, part == (m + 2) % 3]
+        contrasts = _kernels.pair_contrasts(a * first, b * second)
+        statistics.append((_adaptive_hc(contrasts, n, a, b), _adaptive_hc(-contrasts, n, a, b)))
+    return Decision(_combine(statistics, fits), math.log(n) ** 3)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """Means estimated on some subjects, and every subject's two scores under them."""
+
+    theta: KnownMean
+    eta: KnownMean
+    scores: Floats
+
+
+def _split(x: Any, y: Any, parts: int, rng: Any) -> tuple[Pair, Any]:
+    pair = as_pair(x, y)
+    refuse_non_finite(pair.x)
+    refuse_non_finite(pair.y)
+    part = np.random.default_rng(0 if rng is None else rng).integers(parts, size=pair.x.n)
+    if np.bincount(part, minlength=parts).min() < 2:
+        raise ValueError(
+            f"{pair.x.n} subjects are too few: each of {parts} random parts needs at least 2"
+        )
+    return pair, part
+
+
+def _fit(pair: Pair, subjects: Any, estimator: Estimator) -> _Fit:
+    theta, eta = estimator(pair.x.matrix[subjects]), estimator(pair.y.matrix[subjects])
+    scores = known_scores(pair, theta, eta)
+    return _Fit(scores.theta, scores.eta, scores.values(check=False))
+
+
+def _adaptive_hc(contrasts: Floats, n: int, a: float, b: float) -> float:
+    """The supremum over |t| <= log n: at the subjects inside that range, or at one of its ends."""
+    ends = np.array([1, -1]) * math.log(n) * math.sqrt(2 * math.log(n))
+    limits = _log_odds.of_contrast(ends, a, b)
+    inside = hc_of_log_odds(
+        _log_odds.of_contrast(contrasts, a, b),
+        two_sided=True,
+        root_denominator=True,
+        limits=tuple(limits),
+    )
+    counts = np.sum(contrasts > ends[:, None], axis=1)
+    log_expected = math.log(contrasts.size) - np.logaddexp(0, -limits)
+    with np.errstate(divide="ignore", over="ignore"):
+        at_ends = np.exp(np.log(np.abs(counts - np.exp(log_expected))) - log_expected / 2)
+    return max(inside, *at_ends)
+
+
+def _combine(statistics: list[Any], fits: list[_Fit]) -> float:
+    """(47)-(48): swap a part's orientations if one of its means, but not both, is flipped."""
+    aligned = [
+        both[::-1] if _differ(fit.theta, fits[0].theta) != _differ(fit.eta, fits[0].eta) else both
+        for both, fit in zip(statistics, fits, strict=True)
+    ]
+    return float(np.max(aligned, axis=0).min())
+
+
+def _differ(*means: KnownMean) -> bool:
+    first, second = (m.weights * m.length / np.linalg.norm(m.weights) for m in means)
+    return bool(np.linalg.norm(first - second) > 1)
