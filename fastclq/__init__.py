@@ -7,10 +7,13 @@ from ._criticism import CombinedResult, berk_jones, higher_criticism
 from ._null_laws import berk_jones_pvalue, hc_pvalue
 from ._results import MeanEstimate, TestResult
 from ._simulate import simulate
+from ._stream import BoundedResult, Stream
 
 __all__ = [
+    "BoundedResult",
     "CombinedResult",
     "MeanEstimate",
+    "Stream",
     "TestResult",
     "asymptotic",
     "berk_jones",

@@ -122,8 +122,11 @@ def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> l
     """T- and T+. The data are checked as by `Scores.map`."""
     plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, two_sided)
     x, y = scores.x, scores.y
-    in_memory = isinstance(x.matrix, np.ndarray) and isinstance(y.matrix, np.ndarray)
-    if in_memory and scores.n > MOST_KEPT_CONTRASTS and x.p + y.p <= MOST_COLUMNS_READ_TWICE:
+    if (
+        are_local(scores)
+        and scores.n > MOST_KEPT_CONTRASTS
+        and x.p + y.p <= MOST_COLUMNS_READ_TWICE
+    ):
         found = search_passes(
             plan,
             lambda count: scores.map(lambda block, _: count(block), check=check),
@@ -134,6 +137,11 @@ def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> l
         contrasts = scores.map(lambda block, _: _kernels.contrasts(block), check=check)
         found = search_blocks(plan, contrasts, x.workers)
     return [statistic for statistic, _ in found]
+
+
+def are_local(scores: Scores) -> bool:
+    """Whether blocks are read in this process, so that they can add to shared counts."""
+    return isinstance(scores.x.matrix, np.ndarray) and isinstance(scores.y.matrix, np.ndarray)
 
 
 def hc_of_log_odds(

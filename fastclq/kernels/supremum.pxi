@@ -141,6 +141,15 @@ cdef void bisect_keys(const Rule* rule, double* keys, Py_ssize_t count, int64_t 
     bisect_keys(rule, keys + left, count - left, before + left, &end, high, left < count // 8, best)
 
 
+cdef void search_keys(const Rule* rule, double* keys, Py_ssize_t count, int64_t before,
+                      Best* best) noexcept nogil:
+    if count == 0:
+        return
+    cdef Point low = rule.cdf(greatest_of(keys, count, -1), rule.a, rule.b)
+    cdef Point high = point_at(rule, greatest_of(keys, count, 1), &low)
+    bisect_keys(rule, keys, count, before, &low, &high, False, best)
+
+
 cdef Outcome open_search(Search* search) noexcept nogil:
     """Allocate for the bins and rules already set. Close the search whatever the outcome."""
     search.below = <int64_t*>calloc(search.bins.count + 2, sizeof(int64_t))
@@ -256,20 +265,13 @@ cdef void keep_keys(Search* search, const Sieve* sieve) noexcept nogil:
 cdef void refine_bins(const Search* search, int start, int stop, Best* best) noexcept nogil:
     """Raise each rule's `best` to its greatest term in bins start..stop - 1."""
     cdef const Candidate* candidate
-    cdef const Rule* rule
-    cdef double* keys
-    cdef Point low, high
     cdef int r, index = next_wanted(search, start, stop)
     while index < stop:
         candidate = &search.candidates[index]
         for r in range(search.rule_count):
-            if candidate.filled and is_candidate(search, index, r, &best[r]):
-                rule = &search.rules[r]
-                keys = search.kept + candidate.start
-                low = rule.cdf(greatest_of(keys, candidate.filled, -1), rule.a, rule.b)
-                high = point_at(rule, greatest_of(keys, candidate.filled, 1), &low)
-                bisect_keys(rule, keys, candidate.filled, search.below[index], &low, &high, False,
-                            &best[r])
+            if is_candidate(search, index, r, &best[r]):
+                search_keys(&search.rules[r], search.kept + candidate.start, candidate.filled,
+                            search.below[index], &best[r])
         index = next_wanted(search, index + 1, stop)
 
 

@@ -1,0 +1,276 @@
+# All that the three tests need to know of any number of subjects, in one struct without pointers.
+#
+# The structs are also the stored format: see docs/streams.md before changing them. Everything that
+# a statistic depends on is added exactly, so no order of additions can change a result.
+
+from libc.math cimport INFINITY, copysign, fabs, ilogb, ldexp, sqrt
+from libc.stdint cimport int64_t, uint32_t
+
+import numpy as np
+
+cdef enum:
+    EXTREMES = 1024  # contrasts kept exactly at each end
+    STREAM_BINS = 4194304  # enough to bound HC within 0.03 at n = 1e8
+    BATCH = 2048  # subjects whose scores are held, so that their rows are read once
+
+cdef struct Sums:  # only doubles, starting as zeros; two of them merge by adding
+    double n
+    Residuals residuals[2]
+    Ratios ratios
+
+cdef struct Stream:
+    double a, b
+    Sums sums
+    double extremes[2][EXTREMES]  # heaps of the greatest C- and C+, the least of each on top
+    uint32_t counts[STREAM_BINS]
+
+# Bins are even in z / (1 + |z|), for z = (|C-| - centre) / width. So they are narrow where
+# subjects are dense, and still reach any contrast.
+cdef struct Warp:
+    double centre, width, zero
+    Bins bins
+
+
+cdef void start_stream(Stream* stream, double a, double b) noexcept nogil:
+    """Make zeroed memory an empty stream for means of lengths a and b."""
+    cdef int i
+    stream.a, stream.b = a, b
+    for i in range(EXTREMES):
+        stream.extremes[0][i] = stream.extremes[1][i] = -INFINITY
+
+
+cdef inline Warp warp_of(const Stream* stream) noexcept nogil:
+    # The lesser of two scores peaks up to half a standard deviation below their mean.
+    cdef double length = min(stream.a, stream.b), peak = max(length - 0.4, 0.0)
+    cdef Warp warp
+    warp.centre, warp.width, warp.zero = 2 * length * peak, 4 * length, -peak / (peak + 2)
+    warp.bins = signed_bins(STREAM_BINS // 2, 0, 1 - warp.zero)
+    return warp
+
+
+cdef inline double warped(const Warp* warp, double key) noexcept nogil:
+    cdef double beyond = fabs(key) - warp.centre
+    return copysign(beyond / (warp.width + fabs(beyond)) - warp.zero, key)
+
+
+cdef inline double warped_edge(const Warp* warp, int index) noexcept nogil:
+    """The contrast at the lower edge of a bin."""
+    cdef double edge = bin_edge(&warp.bins, index), u = fabs(edge) + warp.zero
+    if edge == 0 or fabs(edge) == INFINITY:
+        return edge
+    return copysign(warp.centre + warp.width * u / (1 - fabs(u)), edge)
+
+
+cdef void summarise(Source* source, Sums* sums, double* contrasts) noexcept nogil:
+    """Fill zeroed `sums` from a fresh source, and write its contrasts unless that is NULL.
+
+    This touches no stream, so the caller can still refuse the chunk for its residuals.
+    """
+    cdef double a[BATCH]
+    cdef double b[BATCH]
+    cdef double one = 1
+    cdef Source held = source[0]
+    cdef Py_ssize_t start = 0, size
+    # The ratios' powers are below 1/16, so rounded to multiples of 2^-26 they add exactly for over
+    # 2e9 subjects. With very short means they are about a b, and the rounding shrinks with them.
+    cdef int exponent = ilogb(source.x.length * source.y.length)
+    cdef double rounder = ldexp(1.5, 30 + max(-24, min(exponent, -4)))
+    held.checking = False
+    while start < source.x.rows.n:
+        size = 0
+        while size < BATCH and start + size < source.x.rows.n:
+            score_tile(source, start + size, a + size, b + size)
+            size += tile_size(source, start + size)
+        held.x = Projection(Rows(&a[0], size, 1, 1, 1, False), &one, 0, source.x.length)
+        held.y = Projection(Rows(&b[0], size, 1, 1, 1, False), &one, 0, source.y.length)
+        add_rounded_ratios(&held, &sums.ratios, rounder)
+        if contrasts:
+            write_contrasts(&held, contrasts + start)
+        start += size
+    sums.n = start
+    sums.residuals[0], sums.residuals[1] = source.residuals[0], source.residuals[1]
+
+
+cdef void add_sums(Stream* stream, const Sums* sums) noexcept nogil:
+    cdef size_t i
+    for i in range(sizeof(Sums) // sizeof(double)):
+        (<double*>&stream.sums)[i] += (<const double*>sums)[i]
+
+
+cdef inline void offer(double* heap, double value) noexcept nogil:
+    """Put the value in place of the heap's least, if it is greater."""
+    cdef int parent = 0, child = 1
+    if not value > heap[0]:
+        return
+    while child < EXTREMES:
+        child += child + 1 < EXTREMES and heap[child + 1] < heap[child]
+        if heap[child] >= value:
+            break
+        heap[parent] = heap[child]
+        parent, child = child, 2 * child + 1
+    heap[parent] = value
+
+
+cdef simd add_contrasts(Stream* stream, const Keys* keys) noexcept nogil:
+    cdef double room[TILE]
+    cdef double bent[TILE]
+    cdef int places[TILE]
+    cdef const double* tile
+    cdef Warp warp = warp_of(stream)
+    cdef double high, low
+    cdef int64_t extreme
+    cdef Py_ssize_t i, size, start = 0
+    while start < keys.column.n:
+        size = min(<Py_ssize_t>TILE, keys.column.n - start)
+        tile = read_keys(keys, start, size, room)
+        high, low, extreme = stream.extremes[0][0], -stream.extremes[1][0], 0
+        for i in range(size):
+            bent[i] = warped(&warp, tile[i])
+            extreme += (tile[i] > high) | (tile[i] < low)
+        find_bins(&warp.bins, bent, size, places)
+        for i in range(size):
+            stream.counts[<unsigned>places[i] % STREAM_BINS] += 1  # the remainder is for a NaN
+        for i in range(size if extreme else 0):
+            offer(stream.extremes[0], tile[i])
+            offer(stream.extremes[1], -tile[i])
+        start += size
+
+
+cdef simd merge_streams(Stream* stream, const Stream* other) noexcept nogil:
+    """Add in another stream, which must have the same means."""
+    cdef int i
+    add_sums(stream, &other.sums)
+    for i in range(EXTREMES):
+        offer(stream.extremes[0], other.extremes[0][i])
+        offer(stream.extremes[1], other.extremes[1][i])
+    for i in range(STREAM_BINS):
+        stream.counts[i] += other.counts[i]
+
+
+cdef double stream_bonferroni(const Stream* stream) noexcept nogil:
+    return min(greatest_of(stream.extremes[0], EXTREMES, 1),
+               greatest_of(stream.extremes[1], EXTREMES, 1))
+
+
+cdef simd add_counts(const uint32_t* counts, int size, int64_t* total) noexcept nogil:
+    cdef int64_t added = 0
+    cdef int i
+    for i in range(size):
+        added += counts[i]
+    total[0] += added
+
+
+cdef double bound_bins(const Stream* stream, const Rule* rule, int start, int stop, int64_t before,
+                       int64_t through, const Point* low, const Point* high,
+                       Best* best) noexcept nogil:
+    """Raise `best` to what bins start..stop - 1 surely attain, and return what they may attain.
+
+    Where they cannot beat `best`, the answer is -inf.
+    """
+    cdef double bound = assess(rule, before, through, low, high, best)
+    if not bound > best.value:
+        return -INFINITY
+    if stop - start == 1:
+        return bound
+    cdef Warp warp = warp_of(stream)
+    cdef int middle = (start + stop) // 2
+    cdef Point cut = rule.cdf(warped_edge(&warp, middle), rule.a, rule.b)
+    cdef int64_t split = before
+    add_counts(stream.counts + start, middle - start, &split)
+    bound = bound_bins(stream, rule, start, middle, before, split, low, &cut, best)
+    return max(bound, bound_bins(stream, rule, middle, stop, split, through, &cut, high, best))
+
+
+cdef void bound_orientation(const Stream* stream, Rule rule, double* bounds) noexcept nogil:
+    cdef double keys[EXTREMES]
+    cdef int64_t n = <int64_t>rule.n, count
+    cdef Best best = Best(-INFINITY, INFINITY)
+    cdef int end, i
+    for end in range(2):
+        count = 0
+        for i in range(EXTREMES):
+            keys[count] = -stream.extremes[end][i] if end else stream.extremes[end][i]
+            count += stream.extremes[end][i] > -INFINITY
+        search_keys(&rule, keys, count, 0 if end else n - count, &best)
+    cdef Point low = rule.cdf(-INFINITY, rule.a, rule.b), high = rule.cdf(INFINITY, rule.a, rule.b)
+    rule.first, rule.last = EXTREMES + 1, n - EXTREMES
+    cdef double upper = bound_bins(stream, &rule, 0, STREAM_BINS, 0, n, &low, &high, &best)
+    cdef double margin = 1e-10 + 1e-13 * sqrt(rule.n)  # more than rounding can have moved them
+    bounds[0], bounds[1] = best.value * (1 - margin), max(upper, best.value) * (1 + margin)
+
+
+cdef bint stream_is_whole(const Stream* stream) noexcept nogil:
+    """Whether the bins hold n subjects. They do unless 2^32 subjects have fallen into one bin."""
+    cdef int64_t total = 0
+    add_counts(stream.counts, STREAM_BINS, &total)
+    return total == stream.sums.n
+
+
+cdef void stream_hc(const Stream* stream, bint two_sided, double* bounds) noexcept nogil:
+    """Write a lower and an upper bound on min(T-, T+), for a whole stream that is not empty."""
+    cdef Search search
+    cdef double other[2]
+    plan_contrasts(&search, stream.sums.n, stream.a, stream.b, two_sided)
+    bound_orientation(stream, search.rules[0], bounds)
+    bound_orientation(stream, search.rules[1], other)
+    bounds[0], bounds[1] = min(bounds[0], other[0]), min(bounds[1], other[1])
+
+
+def summarise_block(ScoreBlock block):
+    """A block's sums and contrasts, for `StreamState.add`."""
+    summary = np.zeros(sizeof(Sums) // sizeof(double)), np.empty((block.source.x.rows.n, 1))
+    cdef double[::1] sums = summary[0]
+    cdef double[:, ::1] out = summary[1]
+    with nogil:
+        summarise(&block.source, <Sums*>&sums[0], &out[0, 0])
+    return summary
+
+
+cdef class StreamState:
+    """A `Stream` struct, in the bytes of `memory`. The caller keeps other threads away."""
+
+    cdef readonly object memory
+    cdef Stream* stream
+
+    def __init__(self, double a, double b):
+        self.memory = np.zeros(sizeof(Stream), np.uint8)
+        cdef unsigned char[::1] memory = self.memory
+        self.stream = <Stream*>&memory[0]
+        start_stream(self.stream, a, b)
+
+    @property
+    def n(self):
+        return int(self.stream.sums.n)
+
+    @property
+    def residuals(self):
+        return [[sums.first, sums.second, sums.fourth] for sums in self.stream.sums.residuals]
+
+    def add(self, list summaries):
+        """Add all the blocks in one call, which Ctrl-C cannot cut short."""
+        cdef const double[::1] sums
+        cdef Keys keys
+        for sums, column in summaries:
+            keys = keys_of(column)
+            with nogil:
+                add_sums(self.stream, <const Sums*>&sums[0])
+                add_contrasts(self.stream, &keys)
+
+    def merge(self, StreamState other):
+        with nogil:
+            merge_streams(self.stream, other.stream)
+
+    def lr_statistic(self):
+        return ratio_statistic(&self.stream.sums.ratios)
+
+    def bonferroni_statistic(self):
+        return stream_bonferroni(self.stream)
+
+    def is_whole(self):
+        return stream_is_whole(self.stream)
+
+    def hc_bounds(self, bint two_sided):
+        cdef double bounds[2]
+        with nogil:
+            stream_hc(self.stream, two_sided, bounds)
+        return bounds[0], bounds[1]
