@@ -1,19 +1,15 @@
 """libfastclq, called through ctypes, beside Python with one worker."""
 
 import ctypes
+import struct
 
 import numpy as np
 
 import fastclq
 
 
-class Mean(ctypes.Structure):
-    _fields_ = (
-        ("columns", ctypes.c_size_t),
-        ("theta", ctypes.c_void_p),
-        ("center", ctypes.c_void_p),
-        ("noise_sd", ctypes.c_double),
-    )
+def c_mean(theta):
+    return struct.pack("NPPd", theta.size, theta.ctypes.data, 0, 1)
 
 
 def load(name):
@@ -30,7 +26,7 @@ class KnownMeans:
         self.theta = np.full(p, 2 / np.sqrt(p))
         self.x, self.y, *_ = fastclq.simulate(n, self.theta, self.theta, rng=0)
         self.function, self.result = load(test), np.empty(2)
-        mean = ctypes.byref(Mean(p, self.theta.ctypes.data, None, 1))
+        mean = c_mean(self.theta)
         self.arguments = [self.x.ctypes, self.y.ctypes, ctypes.c_size_t(n), mean, mean]
         self.arguments += [0, self.result.ctypes] if test == "hc_test" else [self.result.ctypes]
 
@@ -39,6 +35,27 @@ class KnownMeans:
 
     def time_python(self, test, shape):
         getattr(fastclq, test)(self.x, self.y, theta=self.theta, eta=self.theta, workers=1)
+
+
+class StreamUpdate:
+    rounds = 1
+
+    def setup(self):
+        theta = np.array([2.0])
+        self.x, self.y, *_ = fastclq.simulate(10**6, theta, theta, rng=0)
+        self.stream, self.handle = fastclq.Stream(theta, theta), ctypes.c_void_p()
+        mean = c_mean(theta)
+        assert load("stream_new")(mean, mean, ctypes.byref(self.handle)) == 0
+        self.update = load("stream_update")
+
+    def teardown(self):
+        load("stream_free")(self.handle)
+
+    def time_c(self):
+        assert self.update(self.handle, self.x.ctypes, self.y.ctypes, ctypes.c_size_t(10**6)) == 0
+
+    def time_python(self):
+        self.stream.update(self.x, self.y, workers=1)
 
 
 class HigherCriticism:

@@ -6,7 +6,7 @@ cdef extern from "fastclq.h" nogil:
         FASTCLQ_GREATER, FASTCLQ_TWO_SIDED
         FASTCLQ_OK, FASTCLQ_ERR_NO_MEMORY, FASTCLQ_ERR_NULL, FASTCLQ_ERR_COUNT
         FASTCLQ_ERR_ALTERNATIVE, FASTCLQ_ERR_MEAN, FASTCLQ_ERR_NOT_FINITE, FASTCLQ_ERR_PVALUE
-        FASTCLQ_ERR_X_MISFIT, FASTCLQ_ERR_Y_MISFIT
+        FASTCLQ_ERR_X_MISFIT, FASTCLQ_ERR_Y_MISFIT, FASTCLQ_ERR_MERGE, FASTCLQ_ERR_REPEATS
 
     ctypedef struct fastclq_mean:
         size_t columns
@@ -17,6 +17,9 @@ cdef extern from "fastclq.h" nogil:
     ctypedef struct fastclq_result:
         double statistic
         double pvalue
+
+    ctypedef struct fastclq_stream:
+        pass
 
     const char* fastclq_strerror(int code)
 
@@ -34,3 +37,14 @@ cdef extern from "fastclq.h" nogil:
                            double* threshold)
     int fastclq_hc_pvalue(double statistic, size_t n, int alternative, double* pvalue)
     int fastclq_berk_jones_pvalue(double statistic, size_t n, double* pvalue)
+
+    int fastclq_stream_new(const fastclq_mean* theta, const fastclq_mean* eta,
+                           fastclq_stream** stream)
+    void fastclq_stream_free(fastclq_stream* stream)
+    int fastclq_stream_update(fastclq_stream* stream, const double* x, const double* y, size_t n)
+    int fastclq_stream_merge(fastclq_stream* stream, const fastclq_stream* other)
+    size_t fastclq_stream_count(const fastclq_stream* stream)
+    int fastclq_stream_lr_test(const fastclq_stream* stream, fastclq_result* result)
+    int fastclq_stream_bonferroni_test(const fastclq_stream* stream, fastclq_result* result)
+    int fastclq_stream_hc_test(const fastclq_stream* stream, int alternative,
+                               fastclq_result* result, double* upper_bound)

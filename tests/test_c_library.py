@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import struct
 import subprocess
 import sys
 from importlib.resources import files
@@ -33,18 +34,9 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs the GNU l
 library = np.ctypeslib.load_library("libfastclq", fastclq.get_library_dir())
 
 
-class Mean(ctypes.Structure):
-    _fields_ = (
-        ("columns", ctypes.c_size_t),
-        ("theta", ctypes.c_void_p),
-        ("center", ctypes.c_void_p),
-        ("noise_sd", ctypes.c_double),
-    )
-
-
 def c_mean(mean):
     fields = mean.theta.size, mean.theta.ctypes.data, mean.center.ctypes.data, mean.noise_sd
-    return ctypes.byref(Mean(*fields))
+    return struct.pack("NPPd", *fields)
 
 
 def run(*command, **options):
@@ -89,6 +81,29 @@ def test_known_means_give_the_numbers_of_python(shape, two_sided):
     np.testing.assert_allclose(found.ravel(), numbers(*expected), rtol=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(50_000, 1, 1), (5000, 11, 4)])
+def test_merged_streams_give_the_numbers_of_python(shape):
+    x, y, theta, eta = shifted_views(*shape)
+    first, second = ctypes.c_void_p(), ctypes.c_void_p()
+    for stream, rows in (first, slice(777)), (second, slice(777, None)):
+        assert library.fastclq_stream_new(c_mean(theta), c_mean(eta), ctypes.byref(stream)) == 0
+        chunk = x[rows].ctypes, y[rows].ctypes, ctypes.c_size_t(len(x[rows]))
+        assert library.fastclq_stream_update(stream, *chunk) == 0
+    assert library.fastclq_stream_merge(first, second) == 0
+    found = np.empty(7)
+    assert library.fastclq_stream_lr_test(first, found.ctypes) == 0
+    assert library.fastclq_stream_bonferroni_test(first, found[2:].ctypes) == 0
+    assert library.fastclq_stream_hc_test(first, 1, found[4:].ctypes, found[6:].ctypes) == 0
+    for stream in first, second:
+        library.fastclq_stream_free(stream)
+
+    stream = fastclq.Stream(theta, eta)
+    stream.update(x, y)
+    hc = stream.hc_test(alternative="two-sided")
+    expected = [*numbers(stream.lr_test(), stream.bonferroni_test(), hc), hc.statistic_bounds[1]]
+    np.testing.assert_allclose(found, expected, rtol=1e-7)
+
+
 @pytest.mark.parametrize("n", [1, 50, 600_000])
 def test_pvalues_give_the_numbers_of_python(n):
     p = np.random.default_rng(n).random(n)
@@ -118,12 +133,13 @@ def test_c_example(flags, tmp_path):
 
 
 def test_cpp_example(tmp_path):
-    source = EXAMPLES / "higher_criticism.cpp"
-    run("c++", "-std=c++11", *STRICT, source, *SHARED, "-o", tmp_path / "example")
-    p = np.random.default_rng(0).random(500)
-    found = [float(word) for word in run(tmp_path / "example", input=as_text(p)).split()]
-    expected = fastclq.higher_criticism(p)
-    np.testing.assert_allclose(found, [*numbers(expected), expected.threshold], rtol=1e-11)
+    run("c++", "-std=c++11", *STRICT, EXAMPLES / "stream.cpp", *SHARED, "-o", tmp_path / "example")
+    x, y, *_ = fastclq.simulate(5000, 2.0, 1.5, discordant=20, rng=0)
+    printed = run(tmp_path / "example", "2", "1.5", input=as_text(x, y))
+    stream = fastclq.Stream(2.0, 1.5)
+    stream.update(x, y)
+    found = [float(word) for word in printed.split()]
+    np.testing.assert_allclose(found, [5000, *numbers(stream.lr_test())], rtol=1e-11)
 
 
 def test_cython_example(tmp_path):

@@ -28,7 +28,9 @@ enum {
     FASTCLQ_ERR_NOT_FINITE = -6,
     FASTCLQ_ERR_PVALUE = -7,
     FASTCLQ_ERR_X_MISFIT = -8,
-    FASTCLQ_ERR_Y_MISFIT = -9
+    FASTCLQ_ERR_Y_MISFIT = -9,
+    FASTCLQ_ERR_MERGE = -10,
+    FASTCLQ_ERR_REPEATS = -11
 };
 
 /* What a code means and what to do about it. The string is static: do not free it. */
@@ -76,6 +78,35 @@ int fastclq_berk_jones(const double *pvalues, size_t n, fastclq_result *result, 
 int fastclq_hc_pvalue(double statistic, size_t n, int alternative, double *pvalue);
 
 int fastclq_berk_jones_pvalue(double statistic, size_t n, double *pvalue);
+
+/* The tests with known means, on subjects that arrive in chunks. A stream takes about 17 MB, and
+ * no order of chunks and merges changes its results. Threads may read one stream at once, but
+ * none may use it while another changes it: give each thread its own, and merge them. */
+typedef struct fastclq_stream fastclq_stream;
+
+/* Copies the means. The caller owns the new stream, and must free it. */
+int fastclq_stream_new(const fastclq_mean *theta, const fastclq_mean *eta, fastclq_stream **stream);
+
+/* Does nothing for NULL. */
+void fastclq_stream_free(fastclq_stream *stream);
+
+/* Adds n subjects, laid out as for the tests; n may be 0. On failure it adds none of them. */
+int fastclq_stream_update(fastclq_stream *stream, const double *x, const double *y, size_t n);
+
+/* Adds the subjects of another stream, which must have exactly the same means. */
+int fastclq_stream_merge(fastclq_stream *stream, const fastclq_stream *other);
+
+/* The number of subjects so far, or 0 for NULL. */
+size_t fastclq_stream_count(const fastclq_stream *stream);
+
+int fastclq_stream_lr_test(const fastclq_stream *stream, fastclq_result *result);
+
+int fastclq_stream_bonferroni_test(const fastclq_stream *stream, fastclq_result *result);
+
+/* The exact statistic lies between result->statistic and *upper_bound, so the p-value is never
+ * too small. `upper_bound` may be NULL. */
+int fastclq_stream_hc_test(const fastclq_stream *stream, int alternative, fastclq_result *result,
+                           double *upper_bound);
 
 #ifdef __cplusplus
 }

@@ -30,6 +30,10 @@ cdef public const char* fastclq_strerror(int code) noexcept nogil:
         return "x contradicts its mean: check theta, center and noise_sd"
     if code == lib.FASTCLQ_ERR_Y_MISFIT:
         return "y contradicts its mean: check theta, center and noise_sd"
+    if code == lib.FASTCLQ_ERR_MERGE:
+        return "only two different streams with exactly the same means can merge"
+    if code == lib.FASTCLQ_ERR_REPEATS:
+        return "over 4e9 subjects have all but the same contrast: check for repeated chunks"
     return "unknown error code"
 
 
@@ -101,6 +105,15 @@ cdef int check_source(const Source* source, double n) noexcept nogil:
             or check_view(&source.y, &source.residuals[1], n, lib.FASTCLQ_ERR_Y_MISFIT))
 
 
+cdef inline bint is_wide(const Source* source) noexcept nogil:
+    """Whether keeping the contrasts is quicker than reading the rows twice."""
+    return source.x.rows.p + source.y.rows.p > 4
+
+
+cdef inline Keys column_keys(const double* values, size_t n) noexcept nogil:
+    return Keys(NULL, Rows(values, n, 1, 1, 1, False))
+
+
 ctypedef int (*KnownTest)(Source*, bint two_sided, fastclq_result*) noexcept nogil
 
 
@@ -142,18 +155,16 @@ cdef int known_bonferroni(Source* source, bint _two_sided, fastclq_result* resul
 
 
 cdef int known_hc(Source* source, bint two_sided, fastclq_result* result) noexcept nogil:
-    cdef Py_ssize_t start = 0, n = source.x.rows.n
+    cdef Py_ssize_t n = source.x.rows.n
     cdef Keys keys = contrast_keys(source)
     cdef double* kept = NULL
     cdef Search search
-    if source.x.rows.p + source.y.rows.p > 4:  # keeping the contrasts beats reading the rows twice
+    if is_wide(source):
         kept = <double*>malloc(n * sizeof(double))
         if not kept:
             return lib.FASTCLQ_ERR_NO_MEMORY
-        while start < n:
-            read_keys(&keys, start, tile_size(source, start), kept + start)
-            start += TILE
-        keys = Keys(NULL, Rows(kept, n, 1, 1, 1, False))
+        write_contrasts(source, kept)
+        keys = column_keys(kept, n)
     plan_contrasts(&search, n, source.x.length, source.y.length, two_sided)
     cdef Outcome outcome = run_search(&search, &keys)
     free(kept)
@@ -189,7 +200,7 @@ cdef int combine_pvalues(const double* pvalues, size_t n, int alternative, bint 
     cdef int code = check_options(n, alternative)
     if code or not (pvalues and result):
         return code or lib.FASTCLQ_ERR_NULL
-    cdef Keys keys = Keys(NULL, Rows(pvalues, n, 1, 1, 1, False))
+    cdef Keys keys = column_keys(pvalues, n)
     cdef Search search
     plan_pvalues(&search, n, alternative)
     if berk_jones:

@@ -110,6 +110,51 @@ static void check_pvalues(size_t n) {
     free(p);
 }
 
+static void check_stream(size_t columns) {
+    const size_t n = 3000;
+    const double ones[] = {1, 1, 1}, flipped[] = {-1, 1, 1};
+    const fastclq_mean mean = {columns, ones, NULL, 1}, different = {columns, flipped, NULL, 1};
+    double *x = draw(n, &mean), *y = draw(n, &mean);
+    fastclq_stream *stream = NULL, *other = NULL;
+    fastclq_result before, after;
+
+    assert(fastclq_stream_new(&mean, NULL, &stream) == FASTCLQ_ERR_NULL && !stream);
+    assert(fastclq_stream_new(&mean, &mean, NULL) == FASTCLQ_ERR_NULL);
+    SURVIVES_FAILED_ALLOCATION(fastclq_stream_new(&mean, &mean, &stream));
+    assert(fastclq_stream_update(stream, NULL, NULL, 0) == FASTCLQ_OK);
+    assert(fastclq_stream_lr_test(stream, &before) == FASTCLQ_ERR_COUNT);
+    SURVIVES_FAILED_ALLOCATION(fastclq_stream_update(stream, x, y, n));
+    assert(fastclq_stream_hc_test(stream, FASTCLQ_TWO_SIDED, &before, NULL) == FASTCLQ_OK);
+
+    assert(fastclq_stream_new(&mean, &different, &other) == FASTCLQ_OK);
+    assert(fastclq_stream_merge(stream, other) == FASTCLQ_ERR_MERGE);
+    assert(fastclq_stream_merge(stream, stream) == FASTCLQ_ERR_MERGE);
+    assert(fastclq_stream_merge(stream, NULL) == FASTCLQ_ERR_NULL);
+    assert(fastclq_stream_update(NULL, x, y, n) == FASTCLQ_ERR_NULL);
+    assert(fastclq_stream_update(stream, x, NULL, n) == FASTCLQ_ERR_NULL);
+    assert(fastclq_stream_update(stream, x, y, (size_t)-1) == FASTCLQ_ERR_COUNT);
+    assert(fastclq_stream_lr_test(NULL, &after) == FASTCLQ_ERR_NULL);
+    assert(fastclq_stream_bonferroni_test(stream, NULL) == FASTCLQ_ERR_NULL);
+    assert(fastclq_stream_hc_test(stream, 2, &after, NULL) == FASTCLQ_ERR_ALTERNATIVE);
+    x[7] = NAN;
+    assert(fastclq_stream_update(stream, x, y, n) == FASTCLQ_ERR_NOT_FINITE);
+    x[7] = 1e6;
+    assert(fastclq_stream_update(stream, x, y, n) == FASTCLQ_ERR_X_MISFIT);
+    assert(fastclq_stream_hc_test(stream, FASTCLQ_TWO_SIDED, &after, NULL) == FASTCLQ_OK);
+    assert(fastclq_stream_count(stream) == n && after.statistic == before.statistic);
+
+    /* No one subject at the mean contradicts it, but a few hundred do. */
+    for (int i = 0; i < 300; i++) assert(fastclq_stream_update(other, ones, y, 1) == FASTCLQ_OK);
+    assert(fastclq_stream_lr_test(other, &after) == FASTCLQ_ERR_X_MISFIT);
+
+    assert(fastclq_stream_count(NULL) == 0);
+    fastclq_stream_free(NULL);
+    fastclq_stream_free(stream);
+    fastclq_stream_free(other);
+    free(x);
+    free(y);
+}
+
 int main(void) {
     Test *tests[] = {fastclq_lr_test, hc_test, fastclq_bonferroni_test};
     const size_t sizes[] = {1, 2, 257, 5000};
@@ -120,7 +165,9 @@ int main(void) {
         }
         check_pvalues(sizes[i]);
     }
-    for (int code = FASTCLQ_OK; code >= FASTCLQ_ERR_Y_MISFIT; code--)
+    check_stream(1);
+    check_stream(3);
+    for (int code = FASTCLQ_OK; code >= FASTCLQ_ERR_REPEATS; code--)
         assert(strcmp(fastclq_strerror(code), fastclq_strerror(1)) != 0);
     return EXIT_SUCCESS;
 }
