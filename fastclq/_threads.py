@@ -2,6 +2,7 @@
 
 import operator
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -32,5 +33,21 @@ def map_threads(
     """
     if workers == 1 or len(items) < 2:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(min(workers, len(items))) as pool:
-        return list(pool.map(function, items))
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for index in waiting:
+                results[index] = function(items[index])
+        finally:
+            deque(waiting, maxlen=0)  # after an error or Ctrl-C, leave the others nothing to start
+
+    # One task a thread, not one an item: Ctrl-C in the middle of `submit` can leave a lock held.
+    others = min(workers, len(items)) - 1
+    with ThreadPoolExecutor(others) as pool:
+        tasks = [pool.submit(work) for _ in range(others)]
+        work()
+    for task in tasks:
+        task.result()
+    return [results[index] for index in range(len(items))]
