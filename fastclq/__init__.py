@@ -3,7 +3,11 @@
 from . import asymptotic
 from ._boundaries import detection_boundary
 from ._c_library import get_include, get_library_dir
+from ._compare import compare
+from ._comparison import Comparison, Split
 from ._criticism import CombinedResult, berk_jones, higher_criticism
+from ._estimate import estimate_mean
+from ._hypothesis import bonferroni_test, hc_test, lr_test
 from ._null_laws import berk_jones_pvalue, hc_pvalue
 from ._results import MeanEstimate, TestResult
 from ._simulate import simulate
@@ -12,16 +16,23 @@ from ._stream import BoundedResult, Stream
 __all__ = [
     "BoundedResult",
     "CombinedResult",
+    "Comparison",
     "MeanEstimate",
+    "Split",
     "Stream",
     "TestResult",
     "asymptotic",
     "berk_jones",
     "berk_jones_pvalue",
+    "bonferroni_test",
+    "compare",
     "detection_boundary",
+    "estimate_mean",
     "get_include",
     "get_library_dir",
     "hc_pvalue",
+    "hc_test",
     "higher_criticism",
+    "lr_test",
     "simulate",
 ]

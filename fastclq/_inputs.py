@@ -23,6 +23,7 @@ class Pair:
     x: View
     y: View
     left_out: dict[str, list[Any]] = field(default_factory=dict)
+    kept: Any = None  # after a join, a mask of the rows of x that remain
 
 
 def as_view(data: Any, name: str, workers: int | None = None) -> View:
@@ -56,7 +57,7 @@ def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
                 f"{view.name} has duplicate ids: {examples(repeated)}. Give each subject one row"
             )
     if first.ids is not None and second.ids is not None:
-        numbered = _is_row_numbers(first.ids) and _is_row_numbers(second.ids)
+        numbered = is_row_numbers(first.ids) and is_row_numbers(second.ids)
         if not numbered and not first.ids.equals(second.ids):
             return _join(first, second)
     if first.n != second.n:
@@ -70,13 +71,35 @@ def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
     return Pair(replace(first, ids=ids), replace(second, ids=ids))
 
 
+def refuse_non_finite(view: View, *, allow_missing: bool = False) -> None:
+    """Raise an error at the first infinity, or at the first NaN too unless it is allowed."""
+
+    def first_in(block: Any, rows: slice) -> list[tuple[int, int, float]]:
+        bad = np.isinf(block) if allow_missing else ~np.isfinite(block)
+        return [(rows.start + i, j, block[i, j]) for i, j in np.argwhere(bad)[:1].tolist()]
+
+    for found in view.map(first_in):
+        for i, j, value in found:
+            row = f"in row {i}" if view.ids is None else f"for subject {view.ids.tolist()[i]!r}"
+            column = j if view.columns is None else view.columns.tolist()[j]
+            advice = (
+                "Correct the cell, or leave it empty"
+                if allow_missing
+                else "Every cell must be finite here: correct it, or drop the subject"
+            )
+            raise ValueError(
+                f"{view.name} has {'NaN' if np.isnan(value) else 'an infinity'} {row}, column "
+                f"{column!r}. {advice}"
+            )
+
+
 def examples(values: Sequence[Any] | pd.Index, most: int = 4) -> str:
     """The first few values, for a message."""
     shown = ", ".join(repr(value) for value in list(values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def _is_row_numbers(ids: pd.Index) -> bool:
+def is_row_numbers(ids: pd.Index) -> bool:
     """Whether this is the index that pandas makes up, which identifies nobody."""
     import pandas as pd
 
@@ -100,6 +123,7 @@ def _join(x: View, y: View) -> Pair:
         x if shared.all() else replace(x, matrix=x.matrix[shared], ids=ids),
         replace(y, matrix=y.matrix[row_in_y[shared]], ids=ids),
         {reason: missing for reason, missing in left_out.items() if missing},
+        shared,
     )
 
 

@@ -92,3 +92,44 @@ class StreamState:
     def bonferroni_statistic(self) -> float: ...
     def is_whole(self) -> bool: ...
     def hc_bounds(self, two_sided: bool) -> tuple[float, float]: ...
+
+# moments.pxi
+def column_powers(matrix: NDArray[Any], shift: Floats) -> Floats: ...
+def gram(matrix: NDArray[Any], shift: Floats) -> Floats: ...
+def back_project(matrix: NDArray[Any], weights: Floats) -> Floats: ...
+def project_and_back(matrix: NDArray[Any], weights: Floats, offset: float) -> Floats: ...
+
+# binning.pxi
+def count_scores(
+    scores: Floats, low: float, width: float, bins: int, codes: NDArray[Any]
+) -> NDArray[Any]: ...
+def count_pairs(
+    x_codes: NDArray[Any],
+    y_codes: NDArray[Any],
+    x_offsets: NDArray[Any],
+    y_offsets: NDArray[Any],
+    size: int,
+    cells: NDArray[Any],
+) -> NDArray[Any]: ...
+
+# mixture.pxi
+class Likelihood:
+    def __init__(
+        self,
+        basis: Floats,
+        widths: Floats,
+        strays: Floats,
+        sizes: list[int],
+        anchors: list[int],
+        reach: list[int],
+        rows: NDArray[Any],
+        columns: NDArray[Any],
+        counts: Floats,
+    ) -> None: ...
+    def evaluate(
+        self,
+        parameters: Floats,
+        gradient: Floats,
+        scores: Floats | None = None,
+        components: Floats | None = None,
+    ) -> float: ...

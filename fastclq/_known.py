@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _kernels
-from ._inputs import Pair
+from ._inputs import Pair, refuse_non_finite
 from ._results import MeanEstimate, TestResult
 from ._threads import map_threads
 from ._view import Floats, View, readable, row_blocks
@@ -158,22 +158,6 @@ def check_fit(name: str, mean: KnownMean, residuals: list[float], n: int) -> Non
             "centre and the noise level (a MeanEstimate carries all three), or leave out theta "
             "and eta to have them learned"
         )
-
-
-def refuse_non_finite(view: View) -> None:
-    def first_in(block: Any, rows: slice) -> list[tuple[int, int, float]]:
-        places = np.argwhere(~np.isfinite(block))[:1].tolist()
-        return [(rows.start + i, j, block[i, j]) for i, j in places]
-
-    for found in view.map(first_in):
-        for i, j, value in found:
-            row = f"in row {i}" if view.ids is None else f"for subject {view.ids.tolist()[i]!r}"
-            column = j if view.columns is None else view.columns.tolist()[j]
-            raise ValueError(
-                f"{view.name} has {'NaN' if np.isnan(value) else 'an infinity'} {row}, column "
-                f"{column!r}. This test needs every cell to be finite: correct it, or drop "
-                "the subject from both views"
-            )
 
 
 def bonferroni_known(scores: Scores) -> TestResult:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -29,6 +29,7 @@ class View:
     workers: int = 1
     ids: pd.Index | None = None
     columns: pd.Index | None = None
+    fill: Floats | None = None  # what each column's missing cells are read as
 
     @property
     def n(self) -> int:
@@ -41,10 +42,27 @@ class View:
     def map(self, function: Callable[[Any, slice], Result]) -> list[Result]:
         """`function(block, rows)` for each block of rows, in order, as the kernels can read it."""
         return map_threads(
-            lambda rows: function(readable(self.matrix[rows]), rows),
-            row_blocks(self.n, self.p),
-            self.workers,
+            lambda rows: function(self._read(rows), rows), row_blocks(self.n, self.p), self.workers
         )
+
+    def total(self, function: Callable[[Any, slice], Floats]) -> Floats:
+        """The sum of `map`'s results."""
+        parts = self.map(function)
+        return sum(parts[1:], parts[0])
+
+    def first_row(self) -> Floats:
+        return self._read(slice(0, 1))[0].astype(np.float64)
+
+    def filled(self, fill: Floats) -> View:
+        """The view with `fill` in its missing cells: a copy, unless the matrix is on disk."""
+        view = replace(self, fill=fill)
+        if isinstance(self.matrix, np.memmap):
+            return view
+        return replace(self, matrix=view._read(slice(None)))
+
+    def _read(self, rows: slice) -> NDArray[Any]:
+        block = readable(self.matrix[rows])
+        return block if self.fill is None else np.where(np.isnan(block), self.fill, block)
 
 
 def row_blocks(n: int, p: int) -> list[slice]:

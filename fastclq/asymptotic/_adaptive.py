@@ -11,8 +11,8 @@ import numpy as np
 
 from .. import _kernels
 from .._criticism import hc_of_log_odds
-from .._inputs import Pair, as_pair, as_view
-from .._known import KnownMean, Mean, known_scores, refuse_non_finite
+from .._inputs import Pair, as_pair, as_view, refuse_non_finite
+from .._known import KnownMean, Mean, known_scores
 from .._view import Floats
 from . import _log_odds
 from ._calibration import calibrate, t_star

@@ -1,0 +1,147 @@
+"""The main job: do two views split their subjects into the same two clusters?"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ._comparison import Comparison, Split
+from ._inputs import as_pair
+from ._labels import as_labels
+from ._learned import check_noise, learn
+from ._space import Space
+from ._split import Scoring
+from ._subjects import subject_table
+
+TOP_COLUMNS = 5
+
+
+def compare(
+    x: Any,
+    y: Any,
+    *,
+    labels: Any = None,
+    noise: str = "flexible",
+    alpha: float = 0.05,
+    tolerance: float = 0.0,
+    rng: Any = None,
+    workers: int | None = None,
+) -> Comparison:
+    """Test whether two views share their two clusters, and name the subjects that differ.
+
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows, measured in two ways. Columns may be uncentred, in mixed
+        units, constant or partly missing (NaN). DataFrames are joined on their index.
+    labels : Series or array, optional
+        Two recorded groups, such as the sexes; some may be missing. They pick each view's split
+        and name its clusters, and subjects whose views both contradict them are reported. A
+        Series is matched by id, anything else to the rows of `x`.
+    noise : {"flexible", "gaussian"}
+        "flexible" learns each cluster's spread, skew and tails, and the views' correlation.
+        "gaussian" is the paper's model: more powerful when true, and wrong on most real data.
+    alpha : float
+        The level of the test.
+    tolerance : float
+        The discordant share that still counts as consistent, from 0 to below 0.5.
+    rng : int or Generator, optional
+        Starts the search for components in views of over 256 columns. Without it, calls repeat.
+    workers : int, optional
+        Threads to use; by default, all cores. It never changes the result.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import fastclq, numpy as np
+    >>> x, y, z, sigma = fastclq.simulate(300, [4, 3], [5, 1, 1], discordant=2, rng=0)
+    >>> result = fastclq.compare(x, y)
+    >>> result.verdict
+    'differ'
+    >>> result.discordant == np.flatnonzero(z != sigma).tolist()
+    True
+    """
+    import pandas as pd
+
+    check_noise(noise)
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must be between 0 and 1; got {alpha}")
+    if not 0 <= tolerance < 0.5:
+        raise ValueError(f"tolerance is a share, and must be from 0 to below 0.5; got {tolerance}")
+    pair = as_pair(x, y, workers)
+    recorded = None if labels is None else as_labels(labels, pair)
+    learned = learn(pair, noise, rng, None if recorded is None else recorded.codes)
+
+    ids = pd.RangeIndex(pair.x.n) if pair.x.ids is None else pair.x.ids
+    left_out = dict(pair.left_out)
+    if learned.tested is not None and not learned.tested.all():
+        left_out["too many missing values"] = ids[~learned.tested].tolist()
+        ids = ids[learned.tested]
+        recorded = recorded and replace(recorded, codes=recorded.codes[learned.tested])
+
+    pvalue, share, interval = math.nan, math.nan, (math.nan, math.nan)
+    if learned.profile is not None:
+        pvalue, share = learned.profile.test(tolerance).pvalue, learned.profile.share
+        interval = learned.profile.interval()
+    any_discordant = learned.profile is not None and learned.profile.test().pvalue <= alpha
+    subjects = subject_table(learned, ids, recorded, alpha, any_discordant or pvalue <= alpha)
+    names = list(subjects["x_cluster"].cat.categories)
+    x_split = _describe(learned.spaces[0], learned.x, names)
+    y_split = _describe(learned.spaces[1], learned.y, names)
+    result = Comparison(
+        "undetermined", learned.obstacle, pvalue, len(ids), share, interval, float(alpha),
+        float(tolerance), subjects, left_out, x_split, y_split,
+    )  # fmt: skip
+    return result if learned.profile is None else _judged(result, recorded is not None)
+
+
+def _describe(space: Space, scoring: Scoring, names: list[Any]) -> Split | None:
+    if not scoring.split:
+        return None
+    assert scoring.correlations is not None
+
+    def named(columns: Any) -> list[Any]:
+        return (columns if space.view.columns is None else space.view.columns[columns]).tolist()
+
+    upper = int(np.count_nonzero(scoring.upper))
+    centers, spreads = scoring.histogram.clusters
+    strength = np.abs(scoring.correlations)
+    top = np.argsort(-strength)[:TOP_COLUMNS]
+    return Split(
+        {names[0]: len(scoring.scores) - upper, names[1]: upper},
+        float((centers[1] - centers[0]) / spreads.mean()),
+        named(top[strength[top] >= strength.max() / 3]),
+        named(np.flatnonzero(~space.varying)),
+    )
+
+
+def _judged(result: Comparison, labelled: bool) -> Comparison:
+    n, mislabelled = result.n, len(result.mislabelled) if labelled else 0
+    most = math.floor(result.share_interval[1] * n)
+    beyond = f" for more than the tolerated {result.tolerance:.3g} of subjects" * (
+        result.tolerance > 0
+    )
+    sentences = []
+    if result.pvalue <= result.alpha:
+        sentences.append(
+            f"The views' clusters differ{beyond}: about {max(round(result.share * n), 1):,} of "
+            f"{n:,} subjects fall in different clusters, more than noise explains."
+        )
+    else:
+        sentences.append(
+            f"There is no evidence that the views' clusters differ{beyond}, but up to {most:,} "
+            f"discordant subjects of {n:,} cannot be ruled out, and a swap inside one cluster is "
+            "invisible to this test."
+        )
+    if mislabelled:
+        sentences.insert(
+            0 if result.pvalue > result.alpha else 1,
+            f"Both views contradict the recorded label of {mislabelled:,} "
+            f"subject{'s' * (mislabelled > 1)}.",
+        )
+    verdict = "differ" if result.pvalue <= result.alpha or mislabelled else "consistent"
+    return replace(result, verdict=verdict, reason=" ".join(sentences))

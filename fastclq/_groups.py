@@ -1,0 +1,56 @@
+"""Tell discordant subjects from a third group that the two views merely sort differently."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._share import Profile
+from ._space import Space
+from ._split import Scoring
+
+FEWEST_MEMBERS = 5
+DISTINCT = 2.0  # the distance, in standard deviations, at which a group stands apart
+
+
+def whole_group(
+    spaces: tuple[Space, Space],
+    scorings: tuple[Scoring, Scoring],
+    tested: NDArray[np.bool_] | None,
+    profile: Profile,
+) -> str:
+    """A sentence on the first such group found, or an empty string.
+
+    A swapped subject looks, in each view, like any other member of the cluster that it lands in.
+    If one view alone can pick out the subjects that the other disputes, they are a group.
+    """
+    if profile.share * profile.n < FEWEST_MEMBERS - 0.5 or profile.test().pvalue > 0.1:
+        return ""
+    discordance = profile.discordance()[profile.mixture.cell_of_subject]
+    disputed = scorings[0].upper != scorings[1].upper
+    likely, unlikely = disputed & (discordance > 0.5), ~disputed & (discordance < 0.5)
+    for space, scoring in zip(spaces, scorings, strict=True):
+        for cluster in scoring.upper, ~scoring.upper:
+            members, peers = np.flatnonzero(cluster & likely), np.flatnonzero(cluster & unlikely)
+            if tested is not None:
+                members, peers = np.flatnonzero(tested)[members], np.flatnonzero(tested)[peers]
+            if min(len(members), len(peers)) >= FEWEST_MEMBERS and _apart(space, members, peers):
+                return (
+                    f"The views lead with different splits of more than two groups: "
+                    f"{len(members):,} subjects on which they disagree form a group of their own "
+                    f"in {space.view.name.upper()}, so they are not swaps. Compare a subset that "
+                    "holds two groups, or give labels to pick the split."
+                )
+    return ""
+
+
+def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> bool:
+    target = np.zeros(space.view.n)
+    target[members], target[peers] = 1 / len(members), -1 / len(peers)
+    scores = space.regress(target).scores
+    (low, middle, high), (start, center, end) = (
+        np.nanquantile(scores[group], [0.16, 0.5, 0.84]) for group in (members, peers)
+    )
+    spread = (high - low + end - start) / 4
+    chance = 3 * math.sqrt(1 / len(members) + 1 / len(peers))
+    return bool(middle - center > max(DISTINCT, 1 + chance) * spread)

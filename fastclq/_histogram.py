@@ -1,0 +1,148 @@
+"""The distribution of one view's scores, and whether it shows two clusters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _kernels
+from ._threads import map_threads
+from ._view import Floats, row_blocks
+
+BINS = 2**14
+# Window widths, in fortieths of the span of the central 96% of scores, each with a handicap:
+# narrow windows fit in more places, so they find more dips by chance.
+WINDOWS = {4: 0.7, 6: 0.3, 9: 0.0, 13: 0.0}
+
+
+@dataclass(frozen=True)
+class Valley:
+    """The clearest dip between two peaks. A positive margin means that it is no fluke."""
+
+    place: float
+    margin: float  # in standard errors
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Scores in fine bins. Everything learned from it is the same for any order of subjects."""
+
+    codes: NDArray[np.uint16]  # each subject's bin
+    low: float
+    width: float
+    knots: Floats  # where each occupied bin's subjects begin and end, in turn
+    below: Floats  # the subjects below each knot
+
+    def count_below(self, scores: ArrayLike) -> Floats:
+        return np.interp(np.asarray(scores), self.knots, self.below)
+
+    def score_at(self, ranks: ArrayLike) -> Floats:
+        return np.interp(np.asarray(ranks), self.below, self.knots)
+
+    def span(self) -> Floats:
+        """Where the central 96% of the scores begin and end."""
+        return self.score_at(self.below[-1] * np.array([0.02, 0.98]) + [-0.25, 0.25])
+
+    def coarse(self) -> tuple[Floats, Floats]:
+        """The mean score and the share of subjects in each of a few hundred wider bins."""
+        places, counts = (self.knots[::2] + self.knots[1::2]) / 2, np.diff(self.below)[::2]
+        wider = ((places - places[0]) * (511 / (places[-1] - places[0] or 1))).astype(np.intp)
+        totals, sums = np.bincount(wider, counts), np.bincount(wider, counts * places)
+        return sums[totals > 0] / totals[totals > 0], totals[totals > 0] / self.below[-1]
+
+    def mirrored(self) -> "Histogram":
+        """The histogram of the negated scores."""
+        low, below = -self.low - BINS * self.width, self.below[-1] - self.below[::-1]
+        return Histogram(BINS - 1 - self.codes, low, self.width, -self.knots[::-1], below)
+
+    @cached_property
+    def valley(self) -> Valley:
+        return _deepest_valley(self)
+
+    @cached_property
+    def clusters(self) -> tuple[Floats, Floats]:
+        """Robust centres and spreads of the scores below and above the valley."""
+        lower, n = float(self.count_below(self.valley.place)), self.below[-1]
+        levels = np.array([0.16, 0.5, 0.84])
+        low, middle, high = self.score_at([lower * levels, lower + (n - lower) * levels]).T
+        return middle, np.maximum((high - low) / 2, self.width)
+
+    def bin_of_code(self, edges: Floats) -> NDArray[np.intc]:
+        """Which of the wider bins between `edges` each fine bin falls in."""
+        bounds = np.ceil((edges - self.low) / self.width - 0.5).astype(np.intp).clip(0, BINS)
+        bounds[0], bounds[-1] = 0, BINS
+        return np.repeat(np.arange(len(edges) - 1, dtype=np.intc), bounds[1:] - bounds[:-1])
+
+    def snap(self, edges: Floats) -> Floats:
+        """Move each edge that would cut through tied scores to their nearer side."""
+        after = np.searchsorted(self.knots, edges).clip(1, len(self.knots) - 1)
+        left, right = self.knots[after - 1], self.knots[after]
+        nearer = np.where(edges - left < right - edges, left, right)
+        return np.where((after % 2 == 1) & (left < edges) & (edges < right), nearer, edges)
+
+
+def histogram(scores: Floats, workers: int = 1) -> Histogram:
+    """Bin finite scores, zooming in until wild outliers no longer take up the range."""
+    low, high = float(scores.min()), float(scores.max())
+    for _ in range(8):
+        counted = _count(scores, low, high, workers)
+        first, last = counted.span()
+        reach = 8 * (last - first)
+        if high - low < 4 * reach or reach < 1e-12 * (abs(first) + abs(last)):
+            break
+        low, high = max(low, first - reach), min(high, last + reach)
+    return counted
+
+
+def _count(scores: Floats, low: float, high: float, workers: int) -> Histogram:
+    width = (high - low) / (BINS - 1) or 1.0
+    low -= width / 2
+    codes = np.empty(len(scores), np.uint16)
+    parts = map_threads(
+        lambda rows: _kernels.count_scores(scores[rows], low, width, BINS, codes[rows]),
+        row_blocks(len(scores), 1),
+        workers,
+    )
+    counts = sum(parts[1:], parts[0])
+    occupied = np.flatnonzero(counts > 0)
+    knots = np.repeat(occupied.astype(np.float64), 2)
+    knots[1::2] += 1
+    if 2 < len(occupied) < min(len(scores) / 2, 1000):
+        # Counts and rounded values stand for the stretch around them, so the gaps between them
+        # are no valleys, unless one is much wider than its neighbours.
+        gaps = np.diff(occupied) - 1.0
+        beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
+        fill = np.minimum(gaps, 2 * beside) / 2
+        knots[0::2] -= np.r_[fill[0], fill]
+        knots[1::2] += np.r_[fill, fill[-1]]
+    below = np.zeros(len(knots))
+    below[1::2] = counts[occupied].cumsum()
+    below[2::2] = below[1:-1:2]
+    return Histogram(codes, low, width, low + width * knots, below)
+
+
+def _deepest_valley(scores: Histogram) -> Valley:
+    """Find the window that holds fewest subjects against an equal window on either side.
+
+    A density with one mode has no such window, however skewed or heavy-tailed it is.
+    """
+    first, last = scores.span()
+    grid = first + (last - first) / 80 * np.arange(-80, 161)
+    below = scores.count_below(grid)
+    place, best = float(first + last) / 2, 0.0
+    for half, handicap in WINDOWS.items():
+        # Twice the root of a count has a standard error of one.
+        root = np.sqrt(below[2 * half :] - below[: -2 * half] + 0.75)
+        left = np.maximum.accumulate(root)[: -4 * half]
+        right = np.maximum.accumulate(root[::-1])[::-1][4 * half :]
+        depth = np.sqrt(2) * (np.minimum(left, right) - root[2 * half : -2 * half]) - handicap
+        deepest = depth.max()
+        if deepest > best:
+            # Of equally deep windows in a row, as in an empty gap, take the middle one.
+            tied = np.flatnonzero(depth > deepest - 1e-9)
+            run = tied[tied - tied[0] == np.arange(len(tied))]
+            place, best = float(grid[3 * half + run].mean()), float(deepest)
+    place = float(scores.snap(np.array([place]))[0])
+    # Real valleys deepen with n, so the bar can rise until even flat densities stay below it.
+    return Valley(place, best - 2.2 - 0.6 * min(max(np.log(scores.below[-1] / 1000), 0), 3))

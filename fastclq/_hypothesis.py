@@ -1,0 +1,149 @@
+"""The three tests, with the means known or learned."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from ._criticism import hc_known
+from ._evidence import bonferroni_learned, hc_learned
+from ._inputs import as_pair
+from ._known import Mean, Scores, bonferroni_known, known_scores, lr_known
+from ._learned import check_noise, learn
+from ._results import TestResult
+from ._share import Profile
+from ._variant import as_variant
+
+
+def lr_test(
+    x: Any,
+    y: Any,
+    *,
+    theta: Mean | None = None,
+    eta: Mean | None = None,
+    noise: str = "flexible",
+    rng: Any = None,
+    workers: int | None = None,
+) -> TestResult:
+    """The likelihood ratio test that no subject is discordant. The most powerful of the three.
+
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows. DataFrames are joined on their index.
+    theta, eta : vector, float or MeanEstimate, optional
+        Give both to use the paper's model as it stands: rows of `x` are `+-theta` plus standard
+        normal noise, or as a MeanEstimate says. Data that plainly contradict them are an error.
+        Give neither to have each view's clusters learned, as by `compare`.
+    noise : {"flexible", "gaussian"}
+        The family of learned clusters, as for `compare`. It has no effect with known means.
+    rng, workers
+        As for `compare`.
+
+    Returns
+    -------
+    TestResult
+        The statistic is twice the log likelihood ratio. If the clusters are to be learned and
+        cannot be, it and the p-value are NaN, and a warning says why.
+
+    Examples
+    --------
+    >>> import fastclq
+    >>> x, y, _, _ = fastclq.simulate(1000, 3.0, 3.0, discordant=10, rng=0)
+    >>> fastclq.lr_test(x, y, theta=3.0, eta=3.0).pvalue < 1e-6
+    True
+    >>> fastclq.lr_test(x, y).pvalue < 0.01
+    True
+    """
+    return _run(lr_known, Profile.test, x, y, theta, eta, noise, rng, workers)
+
+
+def hc_test(
+    x: Any,
+    y: Any,
+    *,
+    theta: Mean | None = None,
+    eta: Mean | None = None,
+    alternative: str = "greater",
+    noise: str = "flexible",
+    rng: Any = None,
+    workers: int | None = None,
+) -> TestResult:
+    """The paper's higher criticism test (42)-(44), with a finite-sample p-value.
+
+    Arguments and result are those of `lr_test`. With `alternative="two-sided"` and known means
+    the statistic is min(T-, T+) as printed; "greater" counts only an excess of subjects that look
+    discordant, and is more powerful. Learned models rank the subjects by likelihood ratio, (35).
+
+    Examples
+    --------
+    >>> import fastclq
+    >>> x, y, _, _ = fastclq.simulate(1000, 3.0, 3.0, discordant=10, rng=0)
+    >>> fastclq.hc_test(x, y, theta=3.0, eta=3.0).pvalue < 1e-4
+    True
+    """
+    return _run(
+        lambda scores: hc_known(scores, alternative),
+        lambda profile: hc_learned(profile, as_variant(profile.n, alternative=alternative)),
+        x, y, theta, eta, noise, rng, workers,
+    )  # fmt: skip
+
+
+def bonferroni_test(
+    x: Any,
+    y: Any,
+    *,
+    theta: Mean | None = None,
+    eta: Mean | None = None,
+    noise: str = "flexible",
+    rng: Any = None,
+    workers: int | None = None,
+) -> TestResult:
+    """The paper's test of the most discordant-looking subject, with a finite-sample p-value.
+
+    Arguments and result are those of `lr_test`. With known means the statistic is the left side
+    of (46). With learned ones it is the largest log likelihood ratio, which in the paper's model
+    is the same to within log 2 (Lemma 3.1).
+
+    Examples
+    --------
+    >>> import fastclq
+    >>> x, y, _, _ = fastclq.simulate(1000, 4.0, 4.0, discordant=1, rng=0)
+    >>> fastclq.bonferroni_test(x, y, theta=4.0, eta=4.0).pvalue < 1e-4
+    True
+    """
+    return _run(bonferroni_known, bonferroni_learned, x, y, theta, eta, noise, rng, workers)
+
+
+def _run(
+    known: Callable[[Scores], TestResult],
+    learned: Callable[[Profile], TestResult],
+    x: Any,
+    y: Any,
+    theta: Mean | None,
+    eta: Mean | None,
+    noise: str,
+    rng: Any,
+    workers: int | None,
+) -> TestResult:
+    check_noise(noise)
+    if (theta is None) != (eta is None):
+        given, absent = ("eta", "theta") if theta is None else ("theta", "eta")
+        raise ValueError(f"{given} is given but {absent} is not. Give both means, or neither")
+    pair = as_pair(x, y, workers)
+    left_out = {reason: len(ids) for reason, ids in pair.left_out.items()}
+    if theta is not None and eta is not None:
+        result = known(known_scores(pair, theta, eta))
+    else:
+        model = learn(pair, noise, rng)
+        result = TestResult(math.nan, math.nan, len(model.x.scores))
+        if model.profile is None:
+            warnings.warn(model.obstacle, stacklevel=3)
+        else:
+            result = learned(model.profile)
+        if result.n < pair.x.n:
+            left_out["too many missing values"] = pair.x.n - result.n
+    if left_out:
+        counts = ", ".join(f"{count:,} ({reason})" for reason, count in left_out.items())
+        warnings.warn(f"Subjects left out: {counts}. compare names them.", stacklevel=3)
+    return result

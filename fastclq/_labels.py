@@ -1,0 +1,60 @@
+"""Recorded labels, such as sex or genotype, matched to the subjects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._inputs import Pair, examples, is_row_numbers
+
+FEWEST_PER_GROUP = 3
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: NDArray[np.int8]  # 0 or 1, and -1 where the label is missing
+    names: list[Any]
+
+
+def as_labels(labels: Any, pair: Pair) -> Labels:
+    """Match a Series by id where the views have ids, and anything else to the rows of `x`."""
+    import pandas as pd
+
+    if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
+        labels = labels.iloc[:, 0]
+    if isinstance(labels, dict):
+        labels = pd.Series(labels)
+    if np.ndim(labels) != 1:
+        raise ValueError(f"labels must be one value per subject; got shape {np.shape(labels)}")
+    labels, ids = pd.Series(labels), pair.x.ids
+    if ids is None or is_row_numbers(labels.index) or is_row_numbers(ids):
+        rows = pair.x.n if pair.kept is None else len(pair.kept)
+        if len(labels) != rows:
+            raise ValueError(f"labels has {len(labels):,} values, but x has {rows:,} rows")
+        if pair.kept is not None:
+            labels = labels.iloc[pair.kept]
+    else:
+        if not labels.index.is_unique:
+            repeated = labels.index[labels.index.duplicated()].unique()
+            raise ValueError(f"labels has duplicate ids: {examples(repeated)}")
+        if not ids.isin(labels.index).any():
+            raise ValueError(
+                f"labels shares no id with x and y. In labels: {examples(labels.index)}. "
+                f"In x and y: {examples(ids)}"
+            )
+        labels = labels.reindex(ids)
+
+    codes, names = pd.factorize(labels.mask(labels.isin([""])), sort=True)
+    if len(names) != 2:
+        raise ValueError(
+            f"labels must have two groups, but it has {len(names):,}: {examples(names, 12)}. "
+            "Keep the subjects of two groups, or merge groups"
+        )
+    sizes = np.bincount(codes[codes >= 0])
+    if sizes.min() < FEWEST_PER_GROUP:
+        raise ValueError(
+            f"labels has only {sizes.min()} subject(s) in group {names.tolist()[sizes.argmin()]!r};"
+            f" each group needs at least {FEWEST_PER_GROUP}"
+        )
+    return Labels(codes.astype(np.int8), names.tolist())

@@ -1,0 +1,136 @@
+"""The linear algebra of one view as users bring it: uncentred, in any units, with gaps."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._inputs import refuse_non_finite
+from ._spectrum import (
+    Components,
+    back_project,
+    column_moments,
+    outstanding_columns,
+    principal_components,
+    project,
+    take_columns,
+)
+from ._view import Floats, View
+
+GRAM_COLUMNS = 256  # up to here every component is found; beyond, LANCZOS_COMPONENTS of them
+LANCZOS_COMPONENTS = 12
+RIDGES = np.r_[0, np.logspace(-2, 3, 11)]  # in units of the typical component's variance
+
+
+@dataclass(frozen=True)
+class Regression:
+    weights: Floats
+    scores: Floats  # each subject's prediction from the other subjects alone
+    covariances: Floats  # of the columns with the target
+
+
+class Space:
+    """A view with its missing cells filled, and its components under each scaling of columns."""
+
+    def __init__(self, view: View, seed: int) -> None:
+        self.raw = self.view = view
+        self.seed = seed
+        small = view.p <= GRAM_COLUMNS
+        self.moments = column_moments(view, covariance=small)
+        self.present: NDArray[np.bool_] | None = None  # if cells are missing: rows with any left
+        if not np.isfinite(self.moments.variance).all():
+            refuse_non_finite(view, allow_missing=True)
+            self.view = view.filled(_present_means(view))
+            self.moments = column_moments(self.view, covariance=small)
+            self.present = self.over_missing(np.ones(view.p)) < view.p
+        if not np.isfinite(self.moments.variance).all():
+            raise ValueError(f"{view.name} has values too large to square. Rescale it")
+        self.varying = np.sqrt(self.moments.variance) > 1e-13 * np.abs(self.moments.mean)
+
+    @cached_property
+    def scalings(self) -> list[Components]:
+        """Components of the columns as given, standardised and, among very many, screened.
+
+        None of the three is safe alone: a column in large units hides the others, while
+        standardising, or a sea of noise, drowns the few columns that carry a split.
+        """
+        view, variance = self.view, self.moments.variance
+        if not self.varying.any():
+            return []
+        scales = [self.varying.astype(np.float64)]
+        if self.varying.sum() > 1:
+            scales.append(self.varying / np.sqrt(np.where(self.varying, variance, 1)))
+        found = [
+            principal_components(
+                view, self.moments, scale, seed=self.seed, least=LANCZOS_COMPONENTS
+            )
+            for scale in scales
+        ]
+        if view.p > max(view.n / 10, 50):
+            columns = outstanding_columns(variance * self.varying, view.n)[:GRAM_COLUMNS]
+            if len(columns):
+                few = take_columns(view, columns)
+                moments = column_moments(few, covariance=True)
+                part = principal_components(few, moments, np.ones(few.p))
+                weights = np.zeros((len(part.weights), view.p))
+                weights[:, columns] = part.weights
+                found.append(replace(part, weights=weights))
+        return found
+
+    def over_missing(self, values: Floats) -> Floats:
+        """For each subject, the sum of `values` over the columns in which it has no value."""
+        return np.concatenate(self.raw.map(lambda block, _: np.isnan(block) @ values))
+
+    def looks_like_counts(self) -> bool:
+        """Whether there are many columns of whole numbers that vary more than Poisson counts."""
+        mean, variance = self.moments.mean, self.moments.variance
+        first = np.nan_to_num(self.raw.first_row())
+        whole = (first >= 0).all() and (first == first.round()).all()
+        return bool(self.view.p >= 10 and whole and variance.sum() > mean.sum() > 0)
+
+    def bimodality(self) -> Floats:
+        """Each column's kurtosis less its squared skewness: 3 for a normal, 1 for two points."""
+        mean, sd = self.moments.mean, np.sqrt(np.where(self.varying, self.moments.variance, 1))
+
+        def powers(block: Any, _: slice) -> Floats:
+            z = (block - mean) / sd
+            square = z * z
+            return np.stack([np.einsum("ij,ij->j", square, other) for other in (z, square)])
+
+        third, fourth = self.view.total(powers) / self.view.n
+        return np.where(self.varying, fourth - third**2, np.inf)
+
+    def regress(self, target: Floats) -> Regression:
+        """Ridge regression of a centred target. Cross-validation picks the scaling and ridge."""
+        n, mean = self.view.n, self.moments.mean
+        covariances = (back_project(self.view, target) - mean * target.sum()) / n
+        total, fits = np.einsum("i,i", target, target) / n, []
+        for components in self.scalings:
+            variances = components.variances
+            along = np.einsum("kp,p->k", components.weights, covariances)
+            inverse = 1 / (variances + np.median(variances) * RIDGES[:, None])
+            kept = variances * inverse
+            residual = total - (along**2 * inverse * (2 - kept)).sum(axis=1)
+            freedom = np.maximum(1 - (1 + 1.4 * kept.sum(axis=1)) / n, 1e-9)
+            error = np.maximum(residual, 1e-9 * total) / freedom**2
+            fits.append((error.min(), components, inverse[error.argmin()], along))
+        _, components, inverse, along = min(fits, key=lambda fit: fit[0])
+        weights = np.einsum("kp,k->p", components.weights, along * inverse)
+        fitted = project(self.view, weights, mean)
+        if (components.variances * inverse).sum() > 0.002 * n:
+            whitening = (components.weights * np.sqrt(inverse / n)[:, None]).T
+            leverage = 1 / n + np.concatenate(
+                self.view.map(lambda block, _: (((block - mean) @ whitening) ** 2).sum(axis=1))
+            )
+            fitted = (fitted - leverage * target) / np.maximum(1 - leverage, 1e-3)
+        return Regression(weights, fitted, covariances)
+
+
+def _present_means(view: View) -> Floats:
+    def sums(block: Any, _: slice) -> Floats:
+        return np.stack([np.nansum(block, axis=0, dtype=float), (~np.isnan(block)).sum(axis=0)])
+
+    total, present = view.total(sums)
+    return total / np.maximum(present, 1)

@@ -1,0 +1,119 @@
+"""A view's column moments and principal components, from passes over its blocks."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _kernels
+from ._view import Floats, View
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Means, variances and, when it was asked for, the covariance of a view's columns."""
+
+    mean: Floats
+    variance: Floats
+    covariance: Floats | None
+
+    def about(self, center: Floats) -> "Moments":
+        """The second moments taken about `center` in place of the mean."""
+        gap = self.mean - center
+        second = None if self.covariance is None else self.covariance + np.outer(gap, gap)
+        return Moments(center, self.variance + gap * gap, second)
+
+
+@dataclass(frozen=True)
+class Components:
+    """Uncorrelated scores, `(matrix - mean) @ weights.T`, by falling variance."""
+
+    weights: Floats
+    variances: Floats
+
+
+def column_moments(view: View, *, covariance: bool) -> Moments:
+    """One pass. Columns with a NaN or an infinity get a variance that is not finite."""
+    shift = np.nan_to_num(view.first_row(), nan=0, posinf=0, neginf=0)
+    with np.errstate(invalid="ignore", over="ignore"):
+        if not covariance:
+            gap, second = view.total(lambda block, _: _kernels.column_powers(block, shift)) / view.n
+            return Moments(shift + gap, np.maximum(second - gap * gap, 0), None)
+        upper = np.triu(view.total(lambda block, _: _kernels.gram(block, shift))) / view.n
+        gap, upper = upper[:-1, -1], upper[:-1, :-1]
+        second = upper + np.triu(upper, 1).T - np.outer(gap, gap)
+        return Moments(shift + gap, np.maximum(second.diagonal(), 0), second)
+
+
+def project(view: View, weights: Floats, center: Floats) -> Floats:
+    """`(matrix - center) @ weights`."""
+    rows, offset = np.ascontiguousarray(weights)[None], np.array([(weights * center).sum()])
+    return np.concatenate(view.map(lambda block, _: _kernels.project(block, rows, offset)[0]))
+
+
+def back_project(view: View, weights: Floats) -> Floats:
+    """`matrix.T @ weights`."""
+    return view.total(lambda block, rows: _kernels.back_project(block, weights[rows]))
+
+
+def take_columns(view: View, columns: NDArray[np.intp]) -> View:
+    """A few of the view's columns, in memory."""
+    parts: list[Any] = view.map(lambda block, _: block[:, columns])
+    return replace(view, matrix=np.concatenate(parts), columns=None)
+
+
+def principal_components(
+    view: View, moments: Moments, scale: Floats, *, seed: int = 0, least: int = 1
+) -> Components:
+    """The components of the columns times `scale`.
+
+    With a covariance at hand, all of them. Otherwise `least` or more from Lanczos' method, of
+    which the first has converged.
+    """
+    if moments.covariance is None:
+        variances, directions = _lanczos(view, moments.mean, scale, seed, least)
+    else:
+        variances, vectors = np.linalg.eigh(moments.covariance * scale * scale[:, None])
+        directions = vectors.T
+    keep = np.flatnonzero(variances > 1e-12 * variances[-1])[::-1]
+    return Components(directions[keep] * scale, variances[keep])
+
+
+def _lanczos(
+    view: View, center: Floats, scale: Floats, seed: int, least: int
+) -> tuple[Floats, Floats]:
+    # einsum in place of @ throughout, because BLAS's own threads would spin against ours.
+    most = min(view.n, view.p, 120)
+    basis, reduced = np.empty((most, view.p)), np.zeros((most, most))
+    vector = np.random.default_rng(seed).standard_normal(view.p) * (scale > 0)
+    for k in range(1, most + 1):
+        basis[k - 1] = vector / np.sqrt((vector * vector).sum())
+        vector = scale * _times_covariance(view, center, scale * basis[k - 1])
+        for _ in range(2):
+            overlap = np.einsum("kp,p->k", basis[:k], vector)
+            vector -= np.einsum("kp,k->p", basis[:k], overlap)
+            reduced[k - 1, :k] += overlap
+        values, vectors = np.linalg.eigh(reduced[:k, :k])
+        remainder = np.sqrt((vector * vector).sum())
+        # The residual over the gap bounds the angle between the first direction and the true one.
+        converged = k > 2 and remainder * abs(vectors[-1, -1]) < 1e-3 * (values[-1] - values[-2])
+        if (converged and k >= least) or remainder <= 1e-10 * values[-1]:
+            break
+    return values[-least:], np.einsum("kp,km->mp", basis[:k], vectors[:, -least:])
+
+
+def _times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
+    offset = float((weights * center).sum())
+    sums = view.total(lambda block, _: _kernels.project_and_back(block, weights, offset))
+    return (sums[:-1] - center * sums[-1]) / view.n
+
+
+def outstanding_columns(variance: Floats, n: int) -> NDArray[np.intp]:
+    """Columns that vary more than chance allows beside the typical one, most variable first."""
+    from scipy.special import chdtri
+
+    varying = variance[variance > 0]
+    ceiling = np.median(varying) * chdtri(n - 1, 0.5 / len(varying)) / chdtri(n - 1, 0.5)
+    above = np.flatnonzero(variance > ceiling)
+    return above[np.argsort(-variance[above])]

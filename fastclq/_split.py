@@ -1,0 +1,149 @@
+"""Find a view's two clusters, and give each subject one score. The other view plays no part."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._histogram import Histogram, histogram
+from ._space import Regression, Space
+from ._spectrum import project
+from ._view import Floats
+
+RANKS = 5  # the leading components that are searched for a valley
+CLEAR = 1.0  # a valley with this margin ends the search
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """One score a subject, and their histogram. Subjects that cannot be scored have NaN."""
+
+    scores: Floats
+    histogram: Histogram
+    split: bool  # whether the scores show two clusters
+    correlations: Floats | None = None  # of the columns with the clusters
+
+    @property
+    def upper(self) -> NDArray[np.bool_]:
+        return self.scores > self.histogram.valley.place
+
+    def mirrored(self) -> "Scoring":
+        return Scoring(-self.scores, self.histogram.mirrored(), self.split, self.correlations)
+
+
+def leading_split(space: Space) -> Scoring:
+    """Score by the first direction that shows two clusters, sharpened by regression on them.
+
+    If there is none, score by the first principal component.
+    """
+    if not space.varying.any():
+        return _scoring(space, np.zeros(space.view.n))
+    first = best = None
+    best_margin = 0.0
+    for handicap, candidates in _candidates(space):
+        for candidate in candidates:
+            first = first or candidate
+            margin = candidate.histogram.valley.margin - handicap
+            if margin > best_margin:
+                best, best_margin = candidate, margin
+        if best_margin > CLEAR:
+            break
+    assert first is not None
+    if best is None:
+        return Scoring(first.scores, first.histogram, False)
+    if space.varying.sum() == 1:
+        return Scoring(best.scores, best.histogram, True, space.varying.astype(np.float64))
+    sharper = _discriminant(space, best.upper, ~np.isnan(best.scores))
+    if sharper.histogram.valley.margin > max(best.histogram.valley.margin - 1, 0) or (
+        space.present is not None and sharper.split
+    ):
+        return sharper
+    return Scoring(best.scores, best.histogram, True, sharper.correlations)
+
+
+def labelled_split(space: Space, labels: NDArray[np.int8]) -> Scoring:
+    """Score by the direction that tells the labels 0 and 1 apart; -1 is a missing label."""
+    if not space.varying.any():
+        return _scoring(space, np.zeros(space.view.n))
+    present = np.full(len(labels), True) if space.present is None else space.present
+    known = (labels >= 0) & present
+    if len(np.unique(labels[known])) < 2:
+        return _scoring(space, np.zeros(space.view.n))
+    scoring = _discriminant(space, labels == 1, known)
+    # Train again, with the view's own word on subjects whose label is missing or plainly wrong.
+    centers, spreads = scoring.histogram.clusters
+    wrong = np.where(
+        labels == 1,
+        scoring.scores < centers[0] + 2 * spreads[0],
+        scoring.scores > centers[1] - 2 * spreads[1],
+    )
+    trusted = known & ~(wrong & (scoring.upper != labels))
+    if scoring.split and (trusted != present).any():
+        final = _discriminant(space, np.where(trusted, labels == 1, scoring.upper), present)
+    else:
+        final = scoring
+    known &= ~np.isnan(scoring.scores)
+    upper, recorded = scoring.upper[known], labels[known] == 1
+    # Any direction may cross a valley by chance; it must be the valley between the labels.
+    follows = False
+    if 0 < recorded.mean() < 1 and 0 < upper.mean() < 1:
+        gap = upper[recorded].mean() - upper[~recorded].mean()
+        follows = gap > 0.5 and np.corrcoef(upper, recorded)[0, 1] * math.sqrt(len(upper)) > 3.2
+    return replace(final, split=bool(final.split and follows))
+
+
+def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
+    """Directions to try, in rounds. Later rounds have a handicap, being more chances of a fluke."""
+
+    def along(weights: Floats) -> Scoring:
+        scores = project(space.view, weights, space.moments.mean)
+        if space.present is not None:
+            scores[_unplaced(space, weights**2 * space.moments.variance)] = np.nan
+        return _scoring(space, scores)
+
+    for rank in range(RANKS):
+        directions = [each.weights[rank] for each in space.scalings if rank < len(each.weights)]
+        yield (0.8 if rank else 0.0), [along(weights) for weights in directions]
+    if space.varying.sum() > 1:
+        # A split that one column carries leaves no trace in the correlations.
+        column = along(1.0 * (np.arange(space.view.p) == space.bimodality().argmin()))
+        # A heap of ties, such as a gene's zeros, is a mode but no cluster of subjects.
+        if np.diff(column.histogram.below).max() < 0.1 * space.view.n:
+            yield 0.35 * math.sqrt(2 * math.log(space.view.p)), [column]
+
+
+def _discriminant(space: Space, upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Scoring:
+    share = np.count_nonzero(upper & known) / np.count_nonzero(known)
+    target = upper - share
+    target *= known
+    fit = space.regress(target)
+    scores = fit.scores if space.present is None else _missing_at_midpoint(space, fit, share)
+    spread = np.sqrt(space.moments.variance * share * (1 - share))
+    correlations = np.divide(
+        fit.covariances, spread, np.zeros(len(spread)), where=space.varying & (spread > 0)
+    )
+    scoring = _scoring(space, scores)
+    return Scoring(scores, scoring.histogram, scoring.split, correlations)
+
+
+def _missing_at_midpoint(space: Space, fit: Regression, share: float) -> Floats:
+    """Read a missing cell as halfway between the clusters. Its mean would favour the larger."""
+    carried = fit.weights * fit.covariances / max(share * (1 - share), 1e-12)
+    scores = fit.scores + (0.5 - share) * space.over_missing(carried)
+    scores[_unplaced(space, np.abs(carried))] = np.nan
+    return scores
+
+
+def _unplaced(space: Space, importance: Floats) -> NDArray[np.bool_]:
+    """Subjects left with under a quarter of what the typical one has to be placed by."""
+    assert space.present is not None
+    left = importance.sum() - space.over_missing(importance)
+    return ~space.present | (left < np.median(left[space.present]) / 4)
+
+
+def _scoring(space: Space, scores: Floats) -> Scoring:
+    scored = scores if space.present is None else scores[~np.isnan(scores)]
+    counted = histogram(scored, space.view.workers)
+    return Scoring(scores, counted, counted.valley.margin > 0)

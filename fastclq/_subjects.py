@@ -1,0 +1,97 @@
+"""The table of subjects."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._labels import Labels
+from ._learned import Learned
+from ._share import Profile
+from ._split import Scoring
+from ._view import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STATUSES = ["agree", "discordant", "uncertain", "mislabelled"]
+AGREE, DISCORDANT, UNCERTAIN, MISLABELLED = range(4)
+AGREE_BELOW = 0.1
+# The likeliest subjects are called discordant, down to the first probability below CALL_ABOVE or
+# as long as the mean probability of those called stays at CALLED_MEAN.
+CALL_ABOVE, CALLED_MEAN = 0.6, 0.92
+
+
+def subject_table(
+    learned: Learned, ids: pd.Index, labels: Labels | None, alpha: float, any_discordant: bool
+) -> pd.DataFrame:
+    """`ids` and `labels` are those of the tested subjects."""
+    import pandas as pd
+
+    def named(codes: NDArray[Any], names: list[Any]) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes, pd.Index(names), validate=False)
+
+    names = ["A", "B"] if labels is None else labels.names
+    x, y = _clusters(learned.x), _clusters(learned.y)
+    if learned.profile is None:
+        discordance, status = np.full(len(ids), np.nan), np.full(len(ids), UNCERTAIN, np.int8)
+    else:
+        by_cell, cells = learned.profile.discordance(), learned.profile.mixture.cell_of_subject
+        calls = np.full(len(by_cell), UNCERTAIN, np.int8)
+        calls[by_cell < AGREE_BELOW] = AGREE
+        if any_discordant:
+            calls[_called(by_cell, learned.profile.mixture.table.ravel())] = DISCORDANT
+        discordance, status = by_cell.take(cells), calls.take(cells)
+        status[(status == DISCORDANT) & (x == y)] = UNCERTAIN
+        if labels is not None:
+            wrong = _contradicts(learned.profile, labels.codes, alpha)
+            status[wrong & (x == y) & (x != labels.codes)] = MISLABELLED
+    columns = {
+        "x_score": _standardised(learned.x),
+        "y_score": _standardised(learned.y),
+        "x_cluster": named(x, names),
+        "y_cluster": named(y, names),
+        "discordance": discordance,
+        "status": named(status, STATUSES),
+    }
+    if labels is not None:
+        odd = np.select([x == y, x != labels.codes], [2, 0], 1)
+        suspect = np.isin(status, [DISCORDANT, MISLABELLED]) & (labels.codes >= 0)
+        columns["label"] = named(labels.codes, names)
+        columns["odd_one_out"] = named(np.where(suspect, odd, -1), ["x", "y", "label"])
+    return pd.DataFrame(columns, ids, copy=False)
+
+
+def _called(probability: Floats, counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    cells = np.flatnonzero((probability > CALL_ABOVE) & (counts > 0))
+    cells = cells[np.argsort(-probability[cells])]
+    return cells[((probability[cells] - CALLED_MEAN) * counts[cells]).cumsum() >= 0]
+
+
+def _clusters(scoring: Scoring) -> NDArray[np.int8]:
+    if scoring.split:
+        return scoring.upper.view(np.int8)
+    return np.full(len(scoring.scores), -1, np.int8)
+
+
+def _standardised(scoring: Scoring) -> Floats:
+    if scoring.split:
+        zero, unit = scoring.histogram.valley.place, scoring.histogram.clusters[1].mean()
+    else:
+        zero, unit = scoring.scores.mean(), scoring.scores.std() or 1.0
+    scores = scoring.scores - zero
+    scores /= unit
+    return scores
+
+
+def _contradicts(profile: Profile, codes: NDArray[np.int8], alpha: float) -> NDArray[np.bool_]:
+    """Whether the two scores together make the other label far likelier than any with this one.
+
+    A likelihood ratio of c arises by chance at most once in c subjects, so n / alpha would be
+    safe for any shapes. In the model's tails it is at least four times rarer than that.
+    """
+    upper = profile.laws.log_upper_odds[profile.mixture.cell_of_subject]
+    return (codes >= 0) & (np.where(codes, -upper, upper) > math.log(profile.n / (4 * alpha)))

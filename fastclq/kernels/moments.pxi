@@ -1,0 +1,160 @@
+# Sums over a matrix's rows: moments of the columns, and products with the transpose.
+
+import numpy as np
+
+
+cdef inline void add_back_projection(const Rows* rows, const double* weights,
+                                     double* out) noexcept nogil:
+    """out += rows.T @ weights."""
+    cdef Rows flipped = rows[0]
+    flipped.n, flipped.p = rows.p, rows.n
+    flipped.row_step, flipped.column_step = rows.column_step, rows.row_step
+    add_projection(&flipped, weights, out)
+
+
+cdef inline void add_powers(const floating* data, const Rows* rows, const double* shift,
+                            double* sums, double* squares) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef const floating* line
+    cdef double d
+    cdef quad four, total, square
+    if rows.column_step == 1:
+        for i in range(rows.n):
+            line = data + i * rows.row_step
+            for j in range(rows.p):
+                d = line[j] - shift[j]
+                sums[j] += d
+                squares[j] += d * d
+        return
+    for j in range(rows.p):
+        line = data + j * rows.column_step
+        total = square = QUAD_ZERO
+        i = 0
+        while rows.row_step == 1 and i + 4 <= rows.n:
+            four = quad_at(line + i) - shift[j]
+            total += four
+            square += four * four
+            i += 4
+        sums[j] += quad_sum(total)
+        squares[j] += quad_sum(square)
+        for i in range(i, rows.n):
+            d = line[i * rows.row_step] - shift[j]
+            sums[j] += d
+            squares[j] += d * d
+
+
+cdef simd add_column_powers(const Rows* rows, const double* shift, double* sums,
+                            double* squares) noexcept nogil:
+    if rows.single:
+        add_powers(<const float*>rows.data, rows, shift, sums, squares)
+    else:
+        add_powers(<const double*>rows.data, rows, shift, sums, squares)
+
+
+cdef enum:
+    SLAB = 64  # rows whose columns are laid side by side for the Gram matrix
+
+
+cdef inline void load_slab(const floating* data, const Rows* rows, const double* shift,
+                           double* slab) noexcept nogil:
+    """slab[j] = column j less its shift, then a column of ones; zeros below the last row."""
+    cdef Py_ssize_t i, j, step = rows.row_step
+    cdef const floating* line
+    cdef double by
+    for j in range(rows.p):
+        line, by = data + j * rows.column_step, shift[j]
+        if step == 1:
+            for i in range(rows.n):
+                slab[j * SLAB + i] = line[i] - by
+        else:
+            for i in range(rows.n):
+                slab[j * SLAB + i] = line[i * step] - by
+        for i in range(rows.n, SLAB):
+            slab[j * SLAB + i] = 0
+    for i in range(SLAB):
+        slab[rows.p * SLAB + i] = i < rows.n
+
+
+cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, double* slab,
+                   double* parts) noexcept nogil:
+    """Add up products of columns, three by three, in four interleaved parts per pair.
+
+    `size` is the multiple of three above p. Only blocks on or above the diagonal are filled.
+    """
+    cdef Rows tile
+    cdef quad[9] sums
+    cdef Py_ssize_t start = 0, a, b, i, k
+    while start < rows.n:
+        tile = some_rows(rows, start, SLAB)
+        if rows.single:
+            load_slab(<const float*>tile.data, &tile, shift, slab)
+        else:
+            load_slab(<const double*>tile.data, &tile, shift, slab)
+        for a in range(0, size, 3):
+            for b in range(a, size, 3):
+                for k in range(9):
+                    sums[k] = quad_at(parts + 4 * ((a + k // 3) * size + b + k % 3))
+                for i in range(0, SLAB, 4):
+                    for k in range(9):
+                        sums[k] += (quad_at(slab + (a + k // 3) * SLAB + i)
+                                    * quad_at(slab + (b + k % 3) * SLAB + i))
+                for k in range(9):
+                    quad_put(parts + 4 * ((a + k // 3) * size + b + k % 3), sums[k])
+        start += SLAB
+
+
+def column_powers(matrix, const double[::1] shift):
+    """Each column's sum and sum of squares about `shift`, as two rows."""
+    cdef Rows rows = rows_of(matrix)
+    powers = np.zeros((2, rows.p))
+    cdef double[:, ::1] out = powers
+    with nogil:
+        add_column_powers(&rows, &shift[0], &out[0, 0], &out[1, 0])
+    return powers
+
+
+def gram(matrix, const double[::1] shift):
+    """Z'Z in its upper triangle, where Z is `matrix - shift` with a last column of ones."""
+    cdef Rows rows = rows_of(matrix)
+    cdef Py_ssize_t size = rows.p // 3 * 3 + 3
+    parts = np.zeros((size, size, 4))
+    cdef double[:, :, ::1] out = parts
+    cdef double[::1] slab = np.zeros(size * SLAB)
+    with nogil:
+        add_gram(&rows, &shift[0], size, &slab[0], &out[0, 0, 0])
+    parts = parts[:rows.p + 1, :rows.p + 1]
+    return (parts[..., 0] + parts[..., 2]) + (parts[..., 1] + parts[..., 3])
+
+
+def back_project(matrix, const double[::1] weights):
+    """matrix.T @ weights."""
+    cdef Rows rows = rows_of(matrix)
+    product = np.zeros(rows.p)
+    cdef double[::1] out = product
+    with nogil:
+        add_back_projection(&rows, &weights[0], &out[0])
+    return product
+
+
+def project_and_back(matrix, const double[::1] weights, double offset):
+    """matrix.T @ scores followed by their sum, for scores = matrix @ weights - offset.
+
+    The matrix is read from memory once.
+    """
+    cdef Rows rows = rows_of(matrix), tile
+    product = np.zeros(rows.p + 1)
+    cdef double[::1] out = product
+    cdef double[TILE] scores
+    cdef Py_ssize_t start = 0, i
+    cdef Py_ssize_t height = 4 * max(1, min(TILE, 4096 // rows.p) // 4)
+    if rows.column_step != 1:
+        height = TILE
+    with nogil:
+        while start < rows.n:
+            tile = some_rows(&rows, start, height)
+            project_rows(&tile, &weights[0], offset, scores)
+            add_back_projection(&tile, scores, &out[0])
+            for i in range(tile.n):
+                out[rows.p] += scores[i]
+            start += height
+    return product

@@ -1,0 +1,121 @@
+"""compare on the public data sets in ../shared/data, whose README credits their makers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastclq
+
+SWAPPED_MICE = ["Mouse3655", "Mouse3659"]
+SUBSETS = {
+    "mice": ("mouse_tissues_sex", "sex", "sex in ['F', 'M']"),
+    "Adelie/Gentoo": ("penguins", "species", "species != 'Chinstrap'"),
+    "Adelie/Chinstrap": ("penguins", "species", "species != 'Gentoo'"),
+    "0/1": ("mfeat_digits", "digit", "digit in [0, 1]"),
+    "0/4": ("mfeat_digits", "digit", "digit in [0, 4]"),
+    "6/9": ("mfeat_digits", "digit", "digit in [6, 9]"),
+    "T/monocytes": (
+        "pbmc_citeseq",
+        "cell_type",
+        "cell_type.str.match('CD4|CD14') and rna_total >= 1500",
+    ),
+    "T/NK": ("pbmc_citeseq", "cell_type", "cell_type.str.match('CD4|NK')"),
+    "blood": ("pbmc_citeseq", "cell_type", "rna_total > 0"),
+    "tumours": ("tcga_breast", "subtype", "subtype != ''"),
+    "genotypes": ("nutrimouse", "genotype", "genotype != ''"),
+}
+CONSISTENT = ["Adelie/Gentoo", "0/1", "0/4", "T/monocytes"]
+
+
+@pytest.fixture(scope="module")
+def load(shared):
+    def load(name):
+        folder, column, condition = SUBSETS[name]
+        x, y, labels = (
+            pd.read_csv(shared / "data" / folder / file, index_col="id")
+            for file in ("x.csv.gz", "y.csv.gz", "labels.csv")
+        )
+        labels = labels.query(condition, engine="python")[column]
+        return x[x.index.isin(labels.index)], y[y.index.isin(labels.index)], labels
+
+    return load
+
+
+def with_swaps(x, labels, rng):
+    groups = labels.loc[x.dropna().index]
+    first, second = (
+        rng.choice(ids, 3, replace=False) for ids in groups.groupby(groups).groups.values()
+    )
+    return x.rename(index=dict(zip([*first, *second], [*second, *first], strict=True))), {
+        *first,
+        *second,
+    }
+
+
+def test_the_published_swap_is_found(load):
+    x, y, _ = load("mice")
+    result = fastclq.compare(x, y)
+    assert (result.verdict, result.discordant, result.n) == ("differ", SWAPPED_MICE, 497)
+    assert result.pvalue < 1e-4
+    assert result.left_out == {"only in x": ["Mouse3475"], "only in y": ["Mouse3325", "Mouse3666"]}
+    assert fastclq.compare(x.drop(SWAPPED_MICE), y).verdict == "consistent"
+
+
+@pytest.mark.filterwarnings("ignore:Subjects left out")
+@pytest.mark.parametrize("test", [fastclq.lr_test, fastclq.hc_test, fastclq.bonferroni_test])
+def test_each_test_rejects_only_with_the_swap(load, test):
+    x, y, _ = load("mice")
+    assert test(x, y).pvalue < 0.05
+    assert test(x.drop(SWAPPED_MICE), y).pvalue > 0.05
+
+
+def test_labels_show_which_tissue_was_swapped(load):
+    x, y, sex = load("mice")
+    subjects = fastclq.compare(x, y, labels=sex).subjects
+    assert subjects["odd_one_out"].dropna().to_dict() == dict.fromkeys(SWAPPED_MICE, "x")
+
+
+@pytest.mark.parametrize("name", CONSISTENT)
+def test_planted_swaps_are_found_where_the_views_agree(load, name):
+    x, y, labels = load(name)
+    assert fastclq.compare(x, y).verdict == "consistent"
+    rng = np.random.default_rng(0)
+    verdicts = [fastclq.compare(with_swaps(x, labels, rng)[0], y).verdict for _ in range(20)]
+    assert verdicts.count("differ") >= 18
+
+
+@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "6/9", "blood", "tumours"])
+def test_views_without_one_shared_split_accuse_nobody(load, name):
+    result = fastclq.compare(*load(name)[:2])
+    assert (result.verdict, result.discordant) == ("undetermined", [])
+
+
+@pytest.mark.parametrize("name", ["genotypes", "T/NK"])
+def test_labels_pick_the_split(load, name):
+    x, y, labels = load(name)
+    result = fastclq.compare(x, y, labels=labels)
+    assert result.verdict == "consistent"
+    for view in "x_cluster", "y_cluster":
+        assert (result.subjects[view] == result.subjects["label"]).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["genotypes", "T/NK"])
+def test_shuffled_labels_pick_nothing(load, name):
+    x, y, labels = load(name)
+    rng = np.random.default_rng(0)
+    results = [fastclq.compare(x, y, labels=rng.permutation(labels)) for _ in range(20)]
+    assert sum(result.verdict == "undetermined" for result in results) >= 19
+
+
+@pytest.mark.parametrize("name", ["mice", *CONSISTENT, "Adelie/Chinstrap", "6/9"])
+def test_the_answer_ignores_order_sign_and_units(load, name):
+    x, y, _ = load(name)
+    expected = fastclq.compare(x, y)
+    for result in (
+        fastclq.compare(y, x),
+        fastclq.compare(x.sample(frac=1, random_state=0), y.sample(frac=1, axis=1, random_state=0)),
+        fastclq.compare(-x, y + 1e4),
+        fastclq.compare(x * 1e-6, y * -1e6, workers=1),
+    ):
+        assert result.verdict == expected.verdict
+        assert set(result.discordant) == set(expected.discordant)
