@@ -13,6 +13,8 @@ from ._results import MeanEstimate, TestResult
 from ._simulate import simulate
 from ._stream import BoundedResult, Stream
 
+__version__ = "0.1.0"
+
 __all__ = [
     "BoundedResult",
     "CombinedResult",

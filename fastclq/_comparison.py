@@ -5,8 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from . import _plot, _report
+
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,19 @@ class Comparison:
     def mislabelled(self) -> list[Any]:
         """The ids of the subjects whose views agree with each other but not with their label."""
         return self._with_status("mislabelled")
+
+    def plot(self, figure: Figure | None = None) -> Figure:
+        """Draw the two scores against each other, and name the suspects.
+
+        It draws on `figure`, or else on a new pyplot figure, and needs the extra `plot`.
+        """
+        return _plot.plot(self, figure)
+
+    def __str__(self) -> str:
+        return _report.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return _report.as_html(self)
 
     def _with_status(self, status: str) -> list[Any]:
         return self.subjects.index[self.subjects["status"] == status].tolist()

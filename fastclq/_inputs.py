@@ -28,6 +28,8 @@ class Pair:
 
 def as_view(data: Any, name: str, workers: int | None = None) -> View:
     """Wrap an array, Series or DataFrame. Its values are not read here, so not yet checked."""
+    if isinstance(data, View):
+        return replace(as_view(data.matrix, name, workers), ids=data.ids, columns=data.columns)
     ids = columns = None
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame):

@@ -189,4 +189,4 @@ def test_pxd_and_version_follow_the_header():
     names = r"\b(?:fastclq_\w+|FASTCLQ_\w\w+)"
     assert set(re.findall(names, declared)) == set(re.findall(names, HEADER))
     version = ".".join(re.findall(r"FASTCLQ_VERSION_\w+ (\d+)", HEADER))
-    assert f'version = "{version}"' in (TESTS.parent / "pyproject.toml").read_text()
+    assert version == fastclq.__version__
