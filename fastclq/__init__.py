@@ -9,6 +9,7 @@ from ._criticism import CombinedResult, berk_jones, higher_criticism
 from ._estimate import estimate_mean
 from ._hypothesis import bonferroni_test, hc_test, lr_test
 from ._null_laws import berk_jones_pvalue, hc_pvalue
+from ._power import min_detectable, power
 from ._results import MeanEstimate, TestResult
 from ._simulate import simulate
 from ._stream import BoundedResult, Stream
@@ -36,5 +37,7 @@ __all__ = [
     "hc_test",
     "higher_criticism",
     "lr_test",
+    "min_detectable",
+    "power",
     "simulate",
 ]
