@@ -11,12 +11,18 @@ from libc.string cimport memcpy
 
 cdef enum:
     SIEVE = 8192  # keys sifted before they are put with their bins
+    SPANS = 32
 
 cdef enum Outcome:
     SEARCH_DONE, SEARCH_NO_MEMORY, SEARCH_BAD_KEY
 
 cdef struct Best:  # the greatest term so far, and the least key that is known to reach it
     double value, key
+
+cdef struct Span:  # a range of bins, the points at its edges and an upper bound on its terms
+    int start
+    Point low, high
+    double bound
 
 cdef struct Candidate:  # a bin that may hold a supremum
     double bounds[2]
@@ -42,7 +48,7 @@ cdef inline int bins_for(double n, double per_root) noexcept nogil:
 
 
 cdef inline bint beats(const Best* best, double value, double key) noexcept nogil:
-    return value > best.value or (value == best.value and key < best.key)
+    return (value > best.value) | ((value == best.value) & (key < best.key))
 
 
 cdef inline double assess(const Rule* rule, int64_t before, int64_t through, const Point* low,
@@ -55,7 +61,10 @@ cdef inline double assess(const Rule* rule, int64_t before, int64_t through, con
     if first > last or high.key < rule.least or low.key > rule.greatest:
         return NAN
     cdef double upper = term_bound(rule, first, last, low, high), lower = upper
-    if beats(best, upper, low.key) and low.key >= rule.least and high.key <= rule.greatest:
+    if low.key >= rule.least and high.key <= rule.greatest:
+        # For HC the lower bound costs less than a branch that is hard to predict.
+        if low.key < high.key and rule.form == BERK_JONES and not beats(best, upper, low.key):
+            return upper
         if low.key < high.key:
             lower = term_bound(rule, first, last, high, low)
         if beats(best, lower, high.key):
@@ -63,26 +72,40 @@ cdef inline double assess(const Rule* rule, int64_t before, int64_t through, con
     return upper
 
 
-cdef void bisect_bins(Search* search, int r, int start, int stop, const Point* low,
-                      const Point* high, double bound) noexcept nogil:
-    """Mark the candidates for rule r among bins start..stop - 1, whose upper bound is given."""
+cdef void bisect_bins(Search* search, int r, const Span* spans, int count,
+                      int width) noexcept nogil:
+    """Mark the candidates for rule r in up to SPANS ranges of `width` bins each.
+
+    Halving many ranges in step lets the processor overlap their arithmetic.
+    """
     cdef const Rule* rule = &search.rules[r]
-    cdef Best* best = &search.best[r]
-    if not beats(best, bound, low.key):
+    cdef const int64_t* below = search.below
+    cdef Span halves[2 * SPANS]
+    cdef Span* half
+    cdef Point cut
+    cdef int i, left = 0
+    if width == 1:
+        for i in range(count):
+            search.wanted[spans[i].start] |= 1 << r
+            search.candidates[spans[i].start].bounds[r] = spans[i].bound
         return
-    if stop - start == 1:
-        search.wanted[start] |= 1 << r
-        search.candidates[start].bounds[r] = bound
-        return
-    cdef int middle = (start + stop) // 2
-    cdef Point cut = rule.cdf(bin_edge(&search.bins, middle), rule.a, rule.b)
-    cdef double left = assess(rule, search.below[start], search.below[middle], low, &cut, best)
-    cdef double right = assess(rule, search.below[middle], search.below[stop], &cut, high, best)
-    if right > left:
-        bisect_bins(search, r, middle, stop, &cut, high, right)
-    bisect_bins(search, r, start, middle, low, &cut, left)
-    if not right > left:
-        bisect_bins(search, r, middle, stop, &cut, high, right)
+    width //= 2
+    for i in range(count):
+        cut = rule.cdf(bin_edge(&search.bins, spans[i].start + width), rule.a, rule.b)
+        halves[2 * i] = halves[2 * i + 1] = spans[i]
+        halves[2 * i].high = halves[2 * i + 1].low = cut
+        halves[2 * i + 1].start += width
+    for i in range(2 * count):
+        half = &halves[i]
+        half.bound = assess(rule, below[half.start], below[half.start + width], &half.low,
+                            &half.high, &search.best[r])
+    for i in range(2 * count):
+        halves[left] = halves[i]
+        left += beats(&search.best[r], halves[i].bound, halves[i].low.key)
+    if left:
+        bisect_bins(search, r, halves, min(left, <int>SPANS), width)
+    if left > SPANS:
+        bisect_bins(search, r, halves + <int>SPANS, left - SPANS, width)
 
 
 cdef inline Py_ssize_t partition(double* keys, Py_ssize_t count, double pivot) noexcept nogil:
@@ -184,7 +207,7 @@ cdef Outcome choose_bins(Search* search) noexcept nogil:
     cdef int index, r, count = search.bins.count
     cdef int64_t total = 0
     cdef const Rule* rule
-    cdef Point low, high
+    cdef Span whole
     if search.below[count + 1]:
         return SEARCH_BAD_KEY
     for index in range(count + 1):
@@ -192,10 +215,10 @@ cdef Outcome choose_bins(Search* search) noexcept nogil:
         search.below[index] = total
     for r in range(search.rule_count):
         rule = &search.rules[r]
-        low = rule.cdf(search.bins.lowest, rule.a, rule.b)
-        high = rule.cdf(search.bins.highest, rule.a, rule.b)
-        bisect_bins(search, r, 0, count, &low, &high,
-                    assess(rule, 0, total, &low, &high, &search.best[r]))
+        whole.start, whole.bound = 0, INFINITY
+        whole.low = rule.cdf(search.bins.lowest, rule.a, rule.b)
+        whole.high = rule.cdf(search.bins.highest, rule.a, rule.b)
+        bisect_bins(search, r, &whole, 1, count)
     total = 0
     index = next_wanted(search, 0, count)
     while index < count:

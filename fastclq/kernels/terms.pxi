@@ -1,6 +1,6 @@
 # What a supremum over t ranges over: a null law for the subjects' keys, and a term for each rank.
 
-from libc.math cimport INFINITY, copysign, exp, fabs, sqrt
+from libc.math cimport INFINITY, copysign, exp, fabs, log, log1p, sqrt
 
 cdef enum Form:  # the first three are HC, named by its denominator
     BY_PVALUE, BY_RANK, BY_ROOT, BERK_JONES
@@ -65,14 +65,20 @@ cdef inline double hc_term(const Rule* rule, double count, double rank,
     return gap / (sqrt(n) * spread) if gap != 0 else 0
 
 
+cdef inline double log_ratio_part(double count, double mean) noexcept nogil:
+    """count log(count / mean), accurate also when the two are close or the mean is tiny."""
+    if fabs(count - mean) < mean / 2:
+        return count * log1p((count - mean) / mean)
+    return count * (log(count) - log(mean)) if count else 0
+
+
 cdef double root_deviance_term(double k, double n, const Point* at) noexcept nogil:
     """-log of the normal tail beyond the signed root deviance of k successes in n trials.
 
     Berk-Jones' term for rank k lies between this at k - 1 and at k (Zubkov and Serov's
     inequality), and costs far more.
     """
-    cdef double half_deviance = ((log_poisson_peak(k) - log_poisson_pmf(k, n * at.p))
-                                 + (log_poisson_peak(n - k) - log_poisson_pmf(n - k, n * at.q)))
+    cdef double half_deviance = log_ratio_part(k, n * at.p) + log_ratio_part(n - k, n * at.q)
     return -log_normal_cdf(copysign(sqrt(2 * max(half_deviance, 0.0)), n * at.p - k))
 
 
