@@ -15,11 +15,7 @@ from ._results import TestResult
 from ._supremum import search_blocks, search_passes, search_vector
 from ._threads import count_workers, map_threads
 from ._variant import Variant, as_variant
-from ._view import BLOCK_CELLS, Floats, readable
-
-# Computing the contrasts twice beats keeping them only if they are many and cheap.
-MOST_KEPT_CONTRASTS = 2**18
-MOST_COLUMNS_READ_TWICE = 4  # in both views together
+from ._view import BLOCK_CELLS, Floats, readable, row_blocks
 
 
 @dataclass(frozen=True)
@@ -115,18 +111,19 @@ def hc_known(scores: Scores, alternative: str) -> TestResult:
     """min(T-, T+) of (42)-(44), or its one-sided form, with the larger orientation's p-value."""
     variant = as_variant(scores.n, alternative=alternative)
     statistic = min(hc_orientations(scores, variant.two_sided))
-    return TestResult(statistic, null_tail("hc", statistic, variant), scores.n)
+    pvalue = _kernels.standard_hc_pvalue(statistic, variant.n, variant.two_sided)
+    return TestResult(statistic, pvalue, variant.n)
 
 
 def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> list[float]:
     """T- and T+. The data are checked as by `Scores.map`."""
     plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, two_sided)
     x, y = scores.x, scores.y
-    if (
-        are_local(scores)
-        and scores.n > MOST_KEPT_CONTRASTS
-        and x.p + y.p <= MOST_COLUMNS_READ_TWICE
-    ):
+    local = are_local(scores)
+    if local and len(row_blocks(scores.n, max(x.p, y.p))) == 1:
+        [statistics] = scores.map(lambda block, _: plan.run_contrasts(block), check=check)
+        return statistics
+    if local and x.p + y.p <= _kernels.MOST_COLUMNS_READ_TWICE:
         found = search_passes(
             plan,
             lambda count: scores.map(lambda block, _: count(block), check=check),

@@ -1,3 +1,4 @@
+import itertools
 import multiprocessing
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -10,14 +11,14 @@ from hypothesis import strategies as st
 from scipy import special
 
 import fastclq
-from fastclq import _criticism, _supremum, _view
-from fastclq._criticism import hc_known, hc_orientations
+from fastclq import _supremum, _view
+from fastclq._criticism import hc_orientations
 from fastclq._inputs import as_pair
 from fastclq._known import known_scores
 
 
 def hc_test(x, y, theta, eta, alternative="greater", workers=None):
-    return hc_known(known_scores(as_pair(x, y, workers), theta, eta), alternative)
+    return fastclq.hc_test(x, y, theta=theta, eta=eta, alternative=alternative, workers=workers)
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)
@@ -43,7 +44,6 @@ def test_both_orientations_equal_the_formula(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_view, "BLOCK_CELLS", block)
         patch.setattr(_supremum, "REFINED_AT_ONCE", block // 8)
-        patch.setattr(_criticism, "MOST_KEPT_CONTRASTS", block)
         scores = known_scores(as_pair(x, y, workers), theta, eta)
         statistics = hc_orientations(scores, two_sided, check=False)
     expected = hc_of_orientations(x @ theta, y @ eta, *lengths, two_sided=two_sided)
@@ -53,7 +53,7 @@ def test_both_orientations_equal_the_formula(
 @pytest.mark.parametrize("alternative", ["greater", "two-sided"])
 @pytest.mark.parametrize(("length", "discordant"), [(1, 0), (1, 9000), (3, 0), (3, 5), (8, 0)])
 def test_a_large_test_equals_the_formula_on_any_threads(alternative, length, discordant):
-    n = 600_000
+    n = 300_000 if discordant else 600_000  # one block, or two
     x, y, _, _ = fastclq.simulate(n, length, length, discordant=discordant, rng=1)
     result = hc_test(x, y, length, length, alternative, workers=1)
     scores, two_sided = (x * length, y * length), alternative == "two-sided"
@@ -82,8 +82,10 @@ def test_means_far_apart_give_the_right_answer(alternative):
         assert (result.statistic, result.pvalue) == (pytest.approx(statistic, rel=1e-9), 0)
 
 
+@pytest.mark.parametrize("block", [100, 2**19])
 @pytest.mark.parametrize("columns", [1, 5])
-def test_data_that_do_not_fit_are_refused(columns):
+def test_data_that_do_not_fit_are_refused(columns, block, monkeypatch):
+    monkeypatch.setattr(_view, "BLOCK_CELLS", block)
     mean = np.ones(columns)
     x, y, _, _ = fastclq.simulate(500, mean, mean, rng=3)
     with pytest.raises(ValueError, match="x contradicts theta"):
@@ -138,13 +140,20 @@ def test_other_threads_and_a_forked_child_get_the_same_result():
         assert pool.apply_async(large_test, [2]).get(timeout=120) == expected
 
 
-@pytest.mark.parametrize("workers", [1])
-def test_an_interrupt_stops_a_call_that_would_take_minutes(workers):
-    endless = np.broadcast_to(0.5, 2 * 10**10)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_stops_a_call_between_blocks(workers, monkeypatch):
+    blocks, pvalues = itertools.count(), np.broadcast_to(0.5, 2000 * 2**19)
+
+    def readable(block):
+        if next(blocks) == 20:
+            signal.raise_signal(signal.SIGINT)
+        return block
+
+    monkeypatch.setattr(_supremum, "readable", readable)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.3)
-            fastclq.higher_criticism(endless, ranks=(1, 1), min_pvalue=0.9, workers=workers)
+            fastclq.higher_criticism(pvalues, min_pvalue=0.9, workers=workers)
     finally:
-        signal.signal(signal.SIGALRM, previous)
+        signal.signal(signal.SIGINT, previous)
+    assert next(blocks) < 1000

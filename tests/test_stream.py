@@ -18,9 +18,6 @@ from scipy import special
 
 import fastclq
 from fastclq import Stream, _kernels, _stream, _view
-from fastclq._criticism import hc_known
-from fastclq._inputs import as_pair
-from fastclq._known import bonferroni_known, known_scores, lr_known
 
 STORED = Path(__file__).parent / "data" / "version-1.stream"
 
@@ -41,18 +38,19 @@ def results(stream):
 
 
 def assert_agrees_with_memory(stream, x, y, theta, eta, width):
-    scores = known_scores(as_pair(x, y), theta, eta)
-    assert stream.bonferroni_test() == bonferroni_known(scores)
-    lr, expected = stream.lr_test(), lr_known(scores)
+    means = {"theta": theta, "eta": eta}
+    assert stream.bonferroni_test() == fastclq.bonferroni_test(x, y, **means)
+    lr, expected = stream.lr_test(), fastclq.lr_test(x, y, **means)
     assert lr.statistic == pytest.approx(expected.statistic, rel=1e-6, abs=1e-5)
     assert lr.pvalue == pytest.approx(expected.pvalue, rel=1e-2)
     for alternative in "greater", "two-sided":
-        result, exact = stream.hc_test(alternative=alternative), hc_known(scores, alternative)
+        result = stream.hc_test(alternative=alternative)
+        exact = fastclq.hc_test(x, y, alternative=alternative, **means)
         low, high = result.statistic_bounds
         assert exact.statistic * (1 - width) <= low <= exact.statistic
         assert exact.statistic * (1 + width) >= high >= exact.statistic
-        assert (result.statistic, result.n) == (low, scores.n)
-        assert result.pvalue == fastclq.hc_pvalue(low, scores.n, alternative=alternative)
+        assert (result.statistic, result.n) == (low, len(x))
+        assert result.pvalue == fastclq.hc_pvalue(low, len(x), alternative=alternative)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

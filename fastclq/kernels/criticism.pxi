@@ -2,8 +2,14 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
+from libc.stdlib cimport free, malloc
 
 import numpy as np
+
+cdef enum:
+    COLUMNS_READ_TWICE = 4  # in both views together: with more, keeping the contrasts is quicker
+
+MOST_COLUMNS_READ_TWICE = COLUMNS_READ_TWICE
 
 
 cdef inline Rule standard_rule(NullCdf cdf, double n, bint two_sided) noexcept nogil:
@@ -30,12 +36,33 @@ cdef void plan_contrasts(Search* search, double n, double a, double b,
     search.rules[0].b = search.rules[1].b = b
 
 
+cdef Outcome search_contrasts(Search* search, Source* source) noexcept nogil:
+    """`run_search` on a source's contrasts, which are kept unless they are many and cheap."""
+    cdef Py_ssize_t n = source.x.rows.n
+    cdef Keys keys = contrast_keys(source)
+    if n > 1 << 18 and source.x.rows.p + source.y.rows.p <= COLUMNS_READ_TWICE:
+        return run_search(search, &keys)
+    cdef double* kept = <double*>malloc(n * sizeof(double))
+    if not kept:
+        return SEARCH_NO_MEMORY
+    write_contrasts(source, kept)
+    keys = Keys(NULL, Rows(kept, n, 1, 1, 1, False))
+    cdef Outcome outcome = run_search(search, &keys)
+    free(kept)
+    return outcome
+
+
 cdef int raise_for(Outcome outcome) except -1:
     if outcome == SEARCH_NO_MEMORY:
         raise MemoryError
     if outcome == SEARCH_BAD_KEY:
         raise FloatingPointError("a key is NaN or out of range")
     return 0
+
+
+def standard_hc_pvalue(double statistic, double n, bint two_sided):
+    """`hc_pvalue` of one statistic, without the cost of an array."""
+    return hc_tail(statistic, n, two_sided)
 
 
 cdef class Plan:
@@ -67,15 +94,25 @@ cdef class Plan:
         plan_contrasts(&plan.search, n, a, b, two_sided)
         return plan
 
-    def run(self, block):
-        """Each rule's supremum and its key, when one block holds all the keys."""
+    def run(self, column):
+        """Each rule's supremum and its key, when one column holds all the keys."""
         cdef Search search = self.search
-        cdef Keys keys = keys_of(block)
+        cdef Keys keys = keys_of(column)
         cdef Outcome outcome
         with nogil:
             outcome = run_search(&search, &keys)
         raise_for(outcome)
         return [(search.best[r].value, search.best[r].key) for r in range(search.rule_count)]
+
+    def run_contrasts(self, ScoreBlock block):
+        """T- and T+ of a block. Data that are not finite are left for its residuals to reveal."""
+        cdef Search search = self.search
+        cdef Outcome outcome
+        with nogil:
+            outcome = search_contrasts(&search, &block.source)
+        if outcome == SEARCH_NO_MEMORY:
+            raise MemoryError
+        return [search.best[0].value, search.best[1].value]
 
     def run_columns(self, matrix):
         """Two rows: the first rule's supremum and its key, for the keys in each column."""
