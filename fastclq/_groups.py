@@ -1,6 +1,7 @@
 """Tell discordant subjects from a third group that the two views merely sort differently."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from ._share import Profile
 from ._space import Space
 from ._split import Scoring
 
-FEWEST_MEMBERS = 5
+FEWEST_MEMBERS, MOST_COMPARED = 5, 1000
 DISTINCT = 2.0  # the distance, in standard deviations, at which a group stands apart
 
 
@@ -26,9 +27,9 @@ def whole_group(
     """
     if profile.share * profile.n < FEWEST_MEMBERS - 0.5 or profile.test().pvalue > 0.1:
         return ""
-    discordance = profile.discordance()[profile.mixture.cell_of_subject]
+    suspect = (profile.discordance() > 0.5).take(profile.mixture.cell_of_subject)
     disputed = scorings[0].upper != scorings[1].upper
-    likely, unlikely = disputed & (discordance > 0.5), ~disputed & (discordance < 0.5)
+    likely, unlikely = disputed & suspect, ~(disputed | suspect)
     for space, scoring in zip(spaces, scorings, strict=True):
         for cluster in scoring.upper, ~scoring.upper:
             members, peers = np.flatnonzero(cluster & likely), np.flatnonzero(cluster & unlikely)
@@ -45,11 +46,15 @@ def whole_group(
 
 
 def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> bool:
-    target = np.zeros(space.view.n)
-    target[members], target[peers] = 1 / len(members), -1 / len(peers)
-    scores = space.regress(target).scores
+    members, peers = (group[:: 1 + len(group) // MOST_COMPARED] for group in (members, peers))
+    rows = np.union1d(members, peers)
+    few = Space(replace(space.raw, matrix=space.raw.matrix[rows], ids=None), space.seed)
+    if not few.varying.any():
+        return False
+    inside = np.isin(rows, members)
+    scores = few.regress(inside - inside.mean()).scores
     (low, middle, high), (start, center, end) = (
-        np.nanquantile(scores[group], [0.16, 0.5, 0.84]) for group in (members, peers)
+        np.quantile(scores[group], [0.16, 0.5, 0.84]) for group in (inside, ~inside)
     )
     spread = (high - low + end - start) / 4
     chance = 3 * math.sqrt(1 / len(members) + 1 / len(peers))

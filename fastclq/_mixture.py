@@ -56,7 +56,7 @@ class Mixture:
         gradients = np.zeros((len(self._occupied), PARAMETERS))
         self._likelihood.evaluate(self._parameters(point), np.empty(PARAMETERS), gradients)
         gradients *= np.sqrt(self.table.flat[self._occupied])[:, None]
-        information = self._loadings.T @ (gradients.T @ gradients) @ self._loadings
+        information = _cross_products(gradients, self._loadings)
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         covariance = np.linalg.inv(information + np.eye(len(point))).astype(np.float64)
         return maximise(self._objective, point, covariance)
@@ -103,6 +103,15 @@ class Mixture:
 def angle_of(fit: Optimum) -> float:
     """The fit's discordant share as an angle from 0 to pi / 2, where its errors are even."""
     return math.asin(abs(math.sin(fit.point[0] * ANGLE_SD)))
+
+
+def _cross_products(gradients: Floats, loadings: Floats) -> Floats:
+    """(G L)'(G L), by our kernels: at this size, waking BLAS's threads can cost 100 times more."""
+    upper = np.triu(_kernels.gram(gradients, np.zeros(PARAMETERS))[:-1, :-1])
+    product, columns = upper + np.triu(upper, 1).T, np.ascontiguousarray(loadings.T)
+    for _ in range(2):
+        product = _kernels.project(product, columns, np.zeros(len(columns)))
+    return product
 
 
 def _edges(scores: Histogram) -> Floats:

@@ -119,7 +119,9 @@ class Space:
         _, components, inverse, along = min(fits, key=lambda fit: fit[0])
         weights = np.einsum("kp,k->p", components.weights, along * inverse)
         fitted = project(self.view, weights, mean)
-        if (components.variances * inverse).sum() > 0.002 * n:
+        # A subject's pull on its own score matters unless many subjects share the target's weight.
+        sharing = n * total / max(target.max(), -target.min()) ** 2
+        if (components.variances * inverse).sum() > 0.004 * sharing:
             whitening = (components.weights * np.sqrt(inverse / n)[:, None]).T
             leverage = 1 / n + np.concatenate(
                 self.view.map(lambda block, _: (((block - mean) @ whitening) ** 2).sum(axis=1))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class Scoring:
     split: bool  # whether the scores show two clusters
     correlations: Floats | None = None  # of the columns with the clusters
 
-    @property
+    @cached_property
     def upper(self) -> NDArray[np.bool_]:
         return self.scores > self.histogram.valley.place
 
@@ -105,6 +106,7 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
 
     for rank in range(RANKS):
         directions = [each.weights[rank] for each in space.scalings if rank < len(each.weights)]
+        directions = [w for k, w in enumerate(directions) if not _among(w, directions[:k], space)]
         yield (0.8 if rank else 0.0), [along(weights) for weights in directions]
     if space.varying.sum() > 1:
         # A split that one column carries leaves no trace in the correlations.
@@ -112,6 +114,18 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
         # A heap of ties, such as a gene's zeros, is a mode but no cluster of subjects.
         if np.diff(column.histogram.below).max() < 0.1 * space.view.n:
             yield 0.35 * math.sqrt(2 * math.log(space.view.p)), [column]
+
+
+def _among(weights: Floats, others: list[Floats], space: Space) -> bool:
+    """Whether one of the others gives all but the same scores."""
+
+    def product(first: Floats, second: Floats) -> float:
+        return float((first * second * space.moments.variance).sum())
+
+    return any(
+        product(weights, other) ** 2 > 0.99 * product(weights, weights) * product(other, other)
+        for other in others
+    )
 
 
 def _discriminant(space: Space, upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Scoring:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def subject_table(
     import pandas as pd
 
     def named(codes: NDArray[Any], names: list[Any]) -> pd.Categorical:
-        return pd.Categorical.from_codes(codes, pd.Index(names), validate=False)
+        return pd.Categorical.from_codes(codes, dtype=_categories(*names), validate=False)
 
     names = ["A", "B"] if labels is None else labels.names
     x, y = _clusters(learned.x), _clusters(learned.y)
@@ -63,6 +64,13 @@ def subject_table(
         columns["label"] = named(labels.codes, names)
         columns["odd_one_out"] = named(np.where(suspect, odd, -1), ["x", "y", "label"])
     return pd.DataFrame(columns, ids, copy=False)
+
+
+@lru_cache(maxsize=16, typed=True)
+def _categories(*names: Any) -> pd.CategoricalDtype:
+    import pandas as pd
+
+    return pd.CategoricalDtype(list(names))
 
 
 def _called(probability: Floats, counts: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -52,7 +52,7 @@ cdef simd add_column_powers(const Rows* rows, const double* shift, double* sums,
 
 
 cdef enum:
-    SLAB = 64  # rows whose columns are laid side by side for the Gram matrix
+    SLAB = 128  # rows whose columns are laid side by side for the Gram matrix
 
 
 cdef inline void load_slab(const floating* data, const Rows* rows, const double* shift,
@@ -75,6 +75,26 @@ cdef inline void load_slab(const floating* data, const Rows* rows, const double*
         slab[rows.p * SLAB + i] = i < rows.n
 
 
+cdef inline void add_nine_products(const double* left, const double* right, double* parts,
+                                   Py_ssize_t size) noexcept nogil:
+    cdef quad[3][3] sums
+    cdef quad first, second, third, other
+    cdef Py_ssize_t i, k
+    for k in range(3):
+        sums[k][0] = sums[k][1] = sums[k][2] = QUAD_ZERO
+    for i in range(0, SLAB, 4):
+        first, second = quad_at(right + i), quad_at(right + SLAB + i)
+        third = quad_at(right + 2 * SLAB + i)
+        for k in range(3):
+            other = quad_at(left + k * SLAB + i)
+            sums[k][0] += other * first
+            sums[k][1] += other * second
+            sums[k][2] += other * third
+    for k in range(3):
+        for i in range(3):
+            quad_put(parts + 4 * (k * size + i), quad_at(parts + 4 * (k * size + i)) + sums[k][i])
+
+
 cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, double* slab,
                    double* parts) noexcept nogil:
     """Add up products of columns, three by three, in four interleaved parts per pair.
@@ -82,8 +102,7 @@ cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, doubl
     `size` is the multiple of three above p. Only blocks on or above the diagonal are filled.
     """
     cdef Rows tile
-    cdef quad[9] sums
-    cdef Py_ssize_t start = 0, a, b, i, k
+    cdef Py_ssize_t start = 0, a, b
     while start < rows.n:
         tile = some_rows(rows, start, SLAB)
         if rows.single:
@@ -92,14 +111,8 @@ cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, doubl
             load_slab(<const double*>tile.data, &tile, shift, slab)
         for a in range(0, size, 3):
             for b in range(a, size, 3):
-                for k in range(9):
-                    sums[k] = quad_at(parts + 4 * ((a + k // 3) * size + b + k % 3))
-                for i in range(0, SLAB, 4):
-                    for k in range(9):
-                        sums[k] += (quad_at(slab + (a + k // 3) * SLAB + i)
-                                    * quad_at(slab + (b + k % 3) * SLAB + i))
-                for k in range(9):
-                    quad_put(parts + 4 * ((a + k // 3) * size + b + k % 3), sums[k])
+                add_nine_products(slab + a * SLAB, slab + b * SLAB,
+                                  parts + 4 * (a * size + b), size)
         start += SLAB
 
 
