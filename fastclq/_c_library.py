@@ -26,7 +26,10 @@ def get_library_dir() -> str:
 
 
 def compiler_flags(*, cflags: bool, libs: bool) -> list[str]:
-    """The flags to compile against the header, and to link and later find the shared library."""
+    """The flags to compile against the header, to link the shared library, or by default both."""
     folder = get_library_dir()
     to_link = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lfastclq", "-lm"]
-    return ([f"-I{get_include()}"] if cflags else []) + (to_link if libs else [])
+    to_compile = [f"-I{get_include()}"]
+    if cflags == libs:
+        return to_compile + to_link
+    return to_compile if cflags else to_link

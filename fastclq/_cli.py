@@ -6,6 +6,7 @@ import argparse
 import codecs
 import io
 import os
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import __version__, _report
 from ._atomic import write_atomically
+from ._c_library import compiler_flags
 from ._compare import compare
 from ._extras import import_extra
 from ._plot import SIZE
@@ -92,6 +94,11 @@ def _run_example(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _run_config(arguments: argparse.Namespace) -> int:
+    _print(shlex.join(compiler_flags(cflags=arguments.cflags, libs=arguments.libs)))
+    return 0
+
+
 def _check_outputs(arguments: argparse.Namespace, inputs: Sequence[Path]) -> None:
     """Refuse before the work starts what could not, or must not, be written after it."""
     for option, suffixes in ("table", TABLE_DELIMITERS), ("plot", PLOT_SUFFIXES):
@@ -165,6 +172,11 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("example", help="compare two small simulated views")
     command.set_defaults(run=_run_example)
     _add_output_options(command.add_argument)
+
+    command = commands.add_parser("config", help="print the compiler flags for the C library")
+    command.set_defaults(run=_run_config)
+    command.add_argument("--cflags", action="store_true", help="those that find fastclq.h")
+    command.add_argument("--libs", action="store_true", help="those that link libfastclq")
     return parser
 
 
