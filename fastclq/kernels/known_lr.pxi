@@ -85,8 +85,8 @@ cdef simd add_rounded_ratios(Source* source, Ratios* ratios, double rounder) noe
 
 cdef inline double log_series(const double* s, double w) noexcept nogil:
     """A bin's sum of log(1 + w d)."""
-    cdef double high = s[4] / 4 - w * (s[5] / 5 - w * (s[6] / 6 - w * s[7] / 7))
-    return w * (s[1] - w * (s[2] / 2 - w * (s[3] / 3 - w * high)))
+    cdef double high = s[5] * (1 / 5.0) - w * (s[6] * (1 / 6.0) - w * s[7] * (1 / 7.0))
+    return w * (s[1] - w * (s[2] / 2 - w * (s[3] * (1 / 3.0) - w * (s[4] / 4 - w * high))))
 
 
 cdef inline double slope_series(const double* s, double w) noexcept nogil:
@@ -113,10 +113,10 @@ cdef double ratio_slope(const RatioBin* bins, int count, double share,
     return slope
 
 
-cdef double best_share(const RatioBin* bins, int count) noexcept nogil:
-    """Where l(e) is greatest, given that l(0) >= l(1)."""
-    cdef double share = 0.5, curvature = 0, slope, step
-    if ratio_slope(bins, count, 0, &curvature) <= 0:
+cdef double best_share(const RatioBin* bins, int count, double share) noexcept nogil:
+    """Where l(e) is greatest, given that l(0) >= l(1), starting from `share`."""
+    cdef double curvature = 0, slope, step
+    if share == 0 or ratio_slope(bins, count, 0, &curvature) <= 0:
         return 0
     # Newton's method on e l'(e), which is concave, descends to its root from any point above.
     for _ in range(100):
@@ -126,7 +126,7 @@ cdef double best_share(const RatioBin* bins, int count) noexcept nogil:
         else:
             step = min(share * slope / (share * curvature - slope), (1 - share) / 2)
         share += step
-        if fabs(step) < 1e-6 * share:
+        if fabs(step) < 1e-4 * share:  # l(e) errs by the square of the next, far smaller step
             break
     return share
 
@@ -135,7 +135,7 @@ cdef double ratio_statistic(const Ratios* ratios) noexcept nogil:
     """2 (max l(e) - max(l(0), l(1)))."""
     cdef RatioBin bins[2 * RATIO_BINS]
     cdef const double* sums
-    cdef double share, posterior, gain, log_rho
+    cdef double share, posterior, gain, log_rho, opposed = 0, n = 0
     cdef double ends = ratios.excess[1] - ratios.excess[0]  # becomes l(1) - l(0)
     cdef int differ, k, count = 0
     for differ in range(2):
@@ -151,7 +151,9 @@ cdef double ratio_statistic(const Ratios* ratios) noexcept nogil:
         bins[k].inverted ^= ends > 0
         if bins[k].inverted:
             bins[k].ratio = 1 / bins[k].ratio
-    share = best_share(bins, count)
+            opposed += bins[k].sums[0]
+        n += bins[k].sums[0]
+    share = best_share(bins, count, min(opposed / n, 0.5))
     if share == 0:
         return 0
     gain = ratios.excess[ends <= 0]
