@@ -15,9 +15,7 @@ import pytest
 
 import fastclq
 from fastclq._c_library import compiler_flags
-from fastclq._criticism import hc_known
-from fastclq._inputs import as_pair
-from fastclq._known import bonferroni_known, known_scores, lr_known
+from fastclq._cli import main
 
 TESTS = Path(__file__).resolve().parent
 EXAMPLES = TESTS.parent / "examples"
@@ -54,8 +52,11 @@ def numbers(*results):
 
 
 def python_tests(x, y, theta, eta, alternative="greater"):
-    scores = known_scores(as_pair(x, y), theta, eta)
-    return lr_known(scores), hc_known(scores, alternative), bonferroni_known(scores)
+    return (
+        fastclq.lr_test(x, y, theta=theta, eta=eta),
+        fastclq.hc_test(x, y, theta=theta, eta=eta, alternative=alternative),
+        fastclq.bonferroni_test(x, y, theta=theta, eta=eta),
+    )
 
 
 def shifted_views(n, p, q):
@@ -190,3 +191,14 @@ def test_pxd_and_version_follow_the_header():
     assert set(re.findall(names, declared)) == set(re.findall(names, HEADER))
     version = ".".join(re.findall(r"FASTCLQ_VERSION_\w+ (\d+)", HEADER))
     assert version == fastclq.__version__
+
+
+def test_config_prints_the_flags_that_build_the_examples(capsys):
+    for options, expected in [
+        ([], SHARED),
+        (["--cflags", "--libs"], SHARED),
+        (["--cflags"], SHARED[:1]),
+        (["--libs"], SHARED[1:]),
+    ]:
+        assert main(["config", *options]) == 0
+        assert shlex.split(capsys.readouterr().out) == expected
