@@ -1,6 +1,7 @@
 """Test whether two views of the same subjects split them into the same two clusters."""
 
 from . import asymptotic
+from ._anndata import from_anndata
 from ._boundaries import detection_boundary
 from ._c_library import get_include, get_library_dir
 from ._compare import compare
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "detection_boundary",
     "estimate_mean",
+    "from_anndata",
     "get_include",
     "get_library_dir",
     "hc_pvalue",

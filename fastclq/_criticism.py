@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
-from ._inputs import _array_values
+from ._blocks import readable
 from ._known import Scores
+from ._matrices import array_values
 from ._null_laws import Law, null_tail
 from ._results import TestResult
 from ._supremum import search_blocks, search_passes, search_vector
 from ._threads import count_workers, map_threads
 from ._variant import Variant, as_variant
-from ._view import BLOCK_CELLS, Floats, readable, row_blocks
+from ._view import BLOCK_CELLS, Floats, row_blocks
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ def hc_of_log_odds(
 
 
 def _as_sets(pvalues: ArrayLike, axis: int) -> tuple[NDArray[Any], int]:
-    values = np.atleast_1d(_array_values(pvalues, "pvalues"))
+    values = np.atleast_1d(array_values(pvalues, "pvalues"))
     if values.size == 0:
         raise ValueError(f"pvalues is empty: its shape is {values.shape}")
     if not -values.ndim <= axis < values.ndim:

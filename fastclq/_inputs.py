@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._anndata import from_anndata
+from ._blocks import each_cell
+from ._matrices import as_matrix, frame_values
 from ._threads import count_workers
 from ._view import View
 
@@ -27,26 +30,17 @@ class Pair:
 
 
 def as_view(data: Any, name: str, workers: int | None = None) -> View:
-    """Wrap an array, Series or DataFrame. Its values are not read here, so not yet checked."""
-    if isinstance(data, View):
-        return replace(as_view(data.matrix, name, workers), ids=data.ids, columns=data.columns)
+    """Wrap any kind of input. Its values are not read here, so not yet checked."""
     ids = columns = None
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame):
-        frame = data.to_frame() if data.ndim == 1 else data
-        ids, columns, matrix = frame.index, frame.columns, _frame_values(frame, name)
-    else:
-        matrix = _array_values(data, name)
-    if matrix.ndim not in (1, 2):
-        raise ValueError(
-            f"{name} must have subjects in rows and measurements in columns, "
-            f"but it has {matrix.ndim} dimensions"
-        )
-    if 0 in matrix.shape:
-        raise ValueError(f"{name} is empty: its shape is {matrix.shape}")
-    if matrix.ndim == 1:
-        matrix = matrix[:, None]
-    return View(name, matrix, count_workers(workers), ids, columns)
+    if _is_instance(data, "anndata", "AnnData"):
+        data = from_anndata(data)
+    if isinstance(data, View):
+        data, ids, columns = data.matrix, data.ids, data.columns
+    if _is_instance(data, "pandas", "Series"):
+        data = data.to_frame()
+    if _is_instance(data, "pandas", "DataFrame"):
+        data, ids, columns = frame_values(data, name), data.index, data.columns
+    return View(name, as_matrix(data, name), count_workers(workers), ids, columns)
 
 
 def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
@@ -77,8 +71,9 @@ def refuse_non_finite(view: View, *, allow_missing: bool = False) -> None:
     """Raise an error at the first infinity, or at the first NaN too unless it is allowed."""
 
     def first_in(block: Any, rows: slice) -> list[tuple[int, int, float]]:
-        bad = np.isinf(block) if allow_missing else ~np.isfinite(block)
-        return [(rows.start + i, j, block[i, j]) for i, j in np.argwhere(bad)[:1].tolist()]
+        bad = each_cell(block, lambda v, _: np.isinf(v) if allow_missing else ~np.isfinite(v))
+        places = np.transpose(bad.nonzero())[:1].tolist()
+        return [(rows.start + i, j, block[i, j]) for i, j in places]
 
     for found in view.map(first_in):
         for i, j, value in found:
@@ -108,6 +103,11 @@ def is_row_numbers(ids: pd.Index) -> bool:
     return isinstance(ids, pd.RangeIndex) and ids.name is None and ids.start == 0 and ids.step == 1
 
 
+def _is_instance(data: Any, package: str, kind: str) -> bool:
+    """Without importing the package: if nobody has, nothing is an instance of its classes."""
+    return package in sys.modules and isinstance(data, getattr(sys.modules[package], kind))
+
+
 def _join(x: View, y: View) -> Pair:
     assert x.ids is not None and y.ids is not None
     row_in_y = y.ids.get_indexer(x.ids)
@@ -127,51 +127,3 @@ def _join(x: View, y: View) -> Pair:
         {reason: missing for reason, missing in left_out.items() if missing},
         shared,
     )
-
-
-def _frame_values(frame: pd.DataFrame, name: str) -> Any:
-    dtypes = set(frame.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
-        return frame.to_numpy()
-    values = np.empty(frame.shape, order="F")
-    for j, (label, column) in enumerate(frame.items()):
-        if column.dtype.kind in "cmM":
-            raise ValueError(f"{name} column {label!r} holds {column.dtype}, not real numbers")
-        try:
-            values[:, j] = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        except (TypeError, ValueError):
-            subject, cell = next(item for item in column.dropna().items() if _is_text(item[1]))
-            raise ValueError(
-                f"{name} has text in column {label!r}: {cell!r} for subject {subject!r}. "
-                "Correct the cell, or drop the column if it is not a measurement"
-            ) from None
-    return values
-
-
-def _array_values(data: Any, name: str) -> Any:
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise ValueError(f"{name} has rows of different lengths") from None
-    if array.dtype.kind in "OUS" and array.ndim > 0:
-        try:
-            array = array.astype(np.float64)
-        except (TypeError, ValueError):
-            place, cell = next(item for item in np.ndenumerate(array) if _is_text(item[1]))
-            raise ValueError(
-                f"{name} has text where a number belongs: {str(cell)!r} at {list(place)}"
-            ) from None
-    if array.dtype.kind not in "fiub":
-        found = array.dtype if array.ndim else type(data).__name__
-        raise ValueError(f"{name} must be an array or DataFrame of real numbers; got {found}")
-    if np.ma.is_masked(data):
-        return np.where(data.mask, np.nan, array)
-    return array
-
-
-def _is_text(cell: Any) -> bool:
-    try:
-        float("nan" if cell is None else cell)
-    except (TypeError, ValueError):
-        return True
-    return False

@@ -138,3 +138,16 @@ class Likelihood:
         scores: Floats | None = None,
         components: Floats | None = None,
     ) -> float: ...
+
+# sparse.pxi
+def sparse_products(
+    values: NDArray[Any],
+    columns: NDArray[Any],
+    starts: NDArray[Any],
+    weights: Floats | None,
+    scores: Floats,
+    back: Floats | None,
+) -> None: ...
+def sparse_powers(
+    values: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], shift: Floats, higher: bool
+) -> Floats: ...

@@ -6,17 +6,17 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _kernels
+from ._blocks import project
 from ._inputs import Pair, refuse_non_finite
 from ._results import MeanEstimate, TestResult
-from ._threads import map_threads
-from ._view import Floats, View, readable, row_blocks
+from ._view import Floats, View, map_blocks
 
 Mean = ArrayLike | MeanEstimate
 Result = TypeVar("Result")
@@ -66,12 +66,14 @@ class Scores:
         With `check`, the function must read each of its block's tiles once. Data that are not
         finite or contradict the means then raise an error after the pass.
         """
+        theta, eta = self.theta, self.eta
 
         def visit(x: Any, y: Any, rows: slice) -> tuple[Result, Any]:
-            block = _kernels.ScoreBlock(x, y, self.theta, self.eta, check)
+            (x, of_x), (y, of_y) = _as_dense(x, theta), _as_dense(y, eta)
+            block = _kernels.ScoreBlock(x, y, of_x, of_y, check)
             return function(block, rows), block.residuals
 
-        blocks = map_both(visit, self.x, self.y)
+        blocks = map_blocks(visit, (self.x, self.y))
         if check:
             by_power = zip(*[residuals for _, residuals in blocks], strict=True)
             sums: list[float] = [*map(sum, by_power)]
@@ -86,13 +88,12 @@ class Scores:
         return np.hstack(self.map(lambda block, _: _kernels.block_scores(block), check=check))
 
 
-def map_both(function: Callable[[Any, Any, slice], Result], x: View, y: View) -> list[Result]:
-    """`View.map` for the same rows of two views."""
-    return map_threads(
-        lambda rows: function(readable(x.matrix[rows]), readable(y.matrix[rows]), rows),
-        row_blocks(x.n, max(x.p, y.p)),
-        x.workers,
-    )
+def _as_dense(block: Any, mean: KnownMean) -> tuple[Any, KnownMean]:
+    """A sparse block is replaced by its scores."""
+    if isinstance(block, np.ndarray):
+        return block, mean
+    scores = project(block, mean.weights, mean.offset)
+    return scores[:, None], replace(mean, weights=np.ones(1), offset=0.0)
 
 
 def known_scores(pair: Pair, theta: Mean, eta: Mean) -> Scores:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _blocks
 from ._inputs import refuse_non_finite
 from ._spectrum import (
     Components,
@@ -15,6 +16,7 @@ from ._spectrum import (
     outstanding_columns,
     principal_components,
     project,
+    squared_lengths,
     take_columns,
 )
 from ._view import Floats, View
@@ -81,7 +83,7 @@ class Space:
 
     def over_missing(self, values: Floats) -> Floats:
         """For each subject, the sum of `values` over the columns in which it has no value."""
-        return np.concatenate(self.raw.map(lambda block, _: np.isnan(block) @ values))
+        return np.concatenate(self.raw.map(lambda block, _: _blocks.missing(block) @ values))
 
     def looks_like_counts(self) -> bool:
         """Whether there are many columns of whole numbers that vary more than Poisson counts."""
@@ -93,13 +95,8 @@ class Space:
     def bimodality(self) -> Floats:
         """Each column's kurtosis less its squared skewness: 3 for a normal, 1 for two points."""
         mean, sd = self.moments.mean, np.sqrt(np.where(self.varying, self.moments.variance, 1))
-
-        def powers(block: Any, _: slice) -> Floats:
-            z = (block - mean) / sd
-            square = z * z
-            return np.stack([np.einsum("ij,ij->j", square, other) for other in (z, square)])
-
-        third, fourth = self.view.total(powers) / self.view.n
+        powers = self.view.total(lambda block, _: _blocks.column_powers(block, mean, higher=True))
+        third, fourth = powers / self.view.n / [sd**3, sd**4]
         return np.where(self.varying, fourth - third**2, np.inf)
 
     def regress(self, target: Floats) -> Regression:
@@ -122,17 +119,16 @@ class Space:
         # A subject's pull on its own score matters unless many subjects share the target's weight.
         sharing = n * total / max(target.max(), -target.min()) ** 2
         if (components.variances * inverse).sum() > 0.004 * sharing:
-            whitening = (components.weights * np.sqrt(inverse / n)[:, None]).T
-            leverage = 1 / n + np.concatenate(
-                self.view.map(lambda block, _: (((block - mean) @ whitening) ** 2).sum(axis=1))
-            )
+            whitening = components.weights * np.sqrt(inverse / n)[:, None]
+            leverage = 1 / n + squared_lengths(self.view, whitening, mean)
             fitted = (fitted - leverage * target) / np.maximum(1 - leverage, 1e-3)
         return Regression(weights, fitted, covariances)
 
 
 def _present_means(view: View) -> Floats:
     def sums(block: Any, _: slice) -> Floats:
-        return np.stack([np.nansum(block, axis=0, dtype=float), (~np.isnan(block)).sum(axis=0)])
+        values = _blocks.each_cell(block, lambda cells, _: np.nan_to_num(cells.astype(float)))
+        return np.stack([values.sum(axis=0), block.shape[0] - _blocks.missing(block).sum(axis=0)])
 
     total, present = view.total(sums)
     return total / np.maximum(present, 1)

@@ -1,12 +1,13 @@
 """A view's column moments and principal components, from passes over its blocks."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _kernels
+from . import _blocks, _kernels
+from ._dask import is_dask
+from ._progress import progress
 from ._view import Floats, View
 
 
@@ -38,7 +39,7 @@ def column_moments(view: View, *, covariance: bool) -> Moments:
     shift = np.nan_to_num(view.first_row(), nan=0, posinf=0, neginf=0)
     with np.errstate(invalid="ignore", over="ignore"):
         if not covariance:
-            gap, second = view.total(lambda block, _: _kernels.column_powers(block, shift)) / view.n
+            gap, second = view.total(lambda block, _: _blocks.column_powers(block, shift)) / view.n
             return Moments(shift + gap, np.maximum(second - gap * gap, 0), None)
         upper = np.triu(view.total(lambda block, _: _kernels.gram(block, shift))) / view.n
         gap, upper = upper[:-1, -1], upper[:-1, :-1]
@@ -48,19 +49,35 @@ def column_moments(view: View, *, covariance: bool) -> Moments:
 
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
-    rows, offset = np.ascontiguousarray(weights)[None], np.array([(weights * center).sum()])
-    return np.concatenate(view.map(lambda block, _: _kernels.project(block, rows, offset)[0]))
+    weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
+    return np.concatenate(view.map(lambda block, _: _blocks.project(block, weights, offset)))
 
 
 def back_project(view: View, weights: Floats) -> Floats:
     """`matrix.T @ weights`."""
-    return view.total(lambda block, rows: _kernels.back_project(block, weights[rows]))
+    return view.total(
+        lambda block, part, _: _blocks.back_project(block, part[:, 0]), View("", weights[:, None])
+    )
+
+
+def squared_lengths(view: View, weights: Floats, center: Floats) -> Floats:
+    """Of the rows of `(matrix - center) @ weights.T`."""
+    used = np.flatnonzero(weights.any(axis=0))
+    if 2 * len(used) < view.p:
+        view, weights, center = take_columns(view, used), weights[:, used], center[used]
+    weights = np.ascontiguousarray(weights.T)
+    return np.concatenate(
+        view.map(lambda block, _: _blocks.squared_lengths(block, center, weights))
+    )
 
 
 def take_columns(view: View, columns: NDArray[np.intp]) -> View:
-    """A few of the view's columns, in memory."""
-    parts: list[Any] = view.map(lambda block, _: block[:, columns])
-    return replace(view, matrix=np.concatenate(parts), columns=None)
+    """A few of the view's columns: in memory, unless they are on a cluster."""
+    if is_dask(view.matrix):
+        fill = None if view.fill is None else view.fill[columns]
+        return replace(view, matrix=view.matrix[:, columns], columns=None, fill=fill)
+    parts = view.map(lambda block, _: block[:, columns])
+    return replace(view, matrix=_blocks.stack(parts), columns=None, fill=None)
 
 
 def principal_components(
@@ -87,7 +104,7 @@ def _lanczos(
     most = min(view.n, view.p, 120)
     basis, reduced = np.empty((most, view.p)), np.zeros((most, most))
     vector = np.random.default_rng(seed).standard_normal(view.p) * (scale > 0)
-    for k in range(1, most + 1):
+    for k in progress(iter(range(1, most + 1)), f"Finding the components of {view.name}"):
         basis[k - 1] = vector / np.sqrt((vector * vector).sum())
         vector = scale * _times_covariance(view, center, scale * basis[k - 1])
         for _ in range(2):
@@ -105,7 +122,7 @@ def _lanczos(
 
 def _times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
     offset = float((weights * center).sum())
-    sums = view.total(lambda block, _: _kernels.project_and_back(block, weights, offset))
+    sums = view.total(lambda block, _: _blocks.project_and_back(block, weights, offset))
     return (sums[:-1] - center * sums[-1]) / view.n
 
 

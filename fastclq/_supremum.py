@@ -8,8 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from . import _kernels
+from ._blocks import readable
 from ._threads import map_threads
-from ._view import readable, row_blocks
+from ._view import row_blocks
 
 Pass = Callable[[Callable[[Any], None]], object]  # calls its argument on each block of keys
 # For each rule of a plan, the supremum and the key at it: (-inf, inf) if no rank counts.

@@ -1,31 +1,38 @@
-"""One view's matrix, read block by block."""
+"""One view's matrix, read block by block: in memory, on disk or on a Dask cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ._blocks import Floats as Floats
+from ._blocks import read_rows, row_cells
+from ._dask import is_dask, map_chunks
+from ._matrices import as_matrix
+from ._progress import progress
 from ._threads import map_threads
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
 Result = TypeVar("Result")
 
 BLOCK_CELLS = 2**19
+ROUND_BLOCKS = 64  # the blocks whose results are held at once while they are added up
 
 
 @dataclass(frozen=True)
 class View:
-    """A matrix with subjects in rows. Everything that reads it does so through `map`."""
+    """A matrix with subjects in rows. Everything that reads it does so through `map_blocks`."""
 
     name: str
-    matrix: Any
+    matrix: Any = field(repr=False)
     workers: int = 1
     ids: pd.Index | None = None
     columns: pd.Index | None = None
@@ -40,29 +47,38 @@ class View:
         return self.matrix.shape[1]
 
     def map(self, function: Callable[[Any, slice], Result]) -> list[Result]:
-        """`function(block, rows)` for each block of rows, in order, as the kernels can read it."""
-        return map_threads(
-            lambda rows: function(self._read(rows), rows), row_blocks(self.n, self.p), self.workers
-        )
+        """`function(block, rows)` for each block of rows, in order."""
+        return map_blocks(function, [self])
 
-    def total(self, function: Callable[[Any, slice], Floats]) -> Floats:
-        """The sum of `map`'s results."""
-        parts = self.map(function)
-        return sum(parts[1:], parts[0])
+    def total(self, function: Callable[..., Floats], *others: View) -> Floats:
+        """The sum of `function(block, *the others' blocks, rows)`."""
+        return map_blocks(function, [self, *others], add=True)
 
     def first_row(self) -> Floats:
-        return self._read(slice(0, 1))[0].astype(np.float64)
+        matrix = (
+            as_matrix(self.matrix[:1].compute(), self.name) if is_dask(self.matrix) else self.matrix
+        )
+        row = read_rows(matrix, slice(0, 1), self.fill)
+        return (row if isinstance(row, np.ndarray) else row.toarray())[0].astype(np.float64)
 
     def filled(self, fill: Floats) -> View:
-        """The view with `fill` in its missing cells: a copy, unless the matrix is on disk."""
-        view = replace(self, fill=fill)
-        if isinstance(self.matrix, np.memmap):
-            return view
-        return replace(self, matrix=view._read(slice(None)))
+        """The view with `fill` in its missing cells. Only an array in memory is copied for it."""
+        if type(self.matrix) is np.ndarray:
+            return replace(self, matrix=read_rows(self.matrix, slice(None), fill))
+        return replace(self, fill=fill)
 
-    def _read(self, rows: slice) -> NDArray[Any]:
-        block = readable(self.matrix[rows])
-        return block if self.fill is None else np.where(np.isnan(block), self.fill, block)
+
+def map_blocks(function: Callable[..., Any], views: Sequence[View], *, add: bool = False) -> Any:
+    """`function(*blocks, rows)` for the same rows of each view: a list in order, or their sum.
+
+    On Dask the function runs in other processes. It must return its result, and hold on to
+    nothing large, such as a view.
+    """
+    matrices, fills = [view.matrix for view in views], [view.fill for view in views]
+    if any(map(is_dask, matrices)):
+        names = [view.name for view in views]
+        return map_chunks(partial(_map_chunk, function, names, fills, add), matrices, add)
+    return _map_local(function, matrices, fills, add, 0, views[0].workers)
 
 
 def row_blocks(n: int, p: int) -> list[slice]:
@@ -72,8 +88,41 @@ def row_blocks(n: int, p: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
-def readable(block: NDArray[Any]) -> NDArray[Any]:
-    """The block itself if it is native float32 or float64, otherwise a float64 copy."""
-    if block.dtype in (np.float64, np.float32) and block.flags.aligned:
-        return block
-    return block.astype(np.float64)
+def _map_chunk(
+    function: Callable[..., Any],
+    names: Sequence[str],
+    fills: Sequence[Floats | None],
+    add: bool,
+    chunks: Sequence[Any],
+    start: int,
+) -> Any:
+    return _map_local(function, list(map(as_matrix, chunks, names)), fills, add, start, None)
+
+
+def _map_local(
+    function: Callable[..., Any],
+    matrices: Sequence[Any],
+    fills: Sequence[Floats | None],
+    add: bool,
+    start: int,
+    workers: int | None,
+) -> Any:
+    """The matrices' first row is the views' row `start`. In a Dask task, `workers` is None."""
+
+    def visit(rows: slice) -> Any:
+        blocks = [read_rows(m, rows, fill) for m, fill in zip(matrices, fills, strict=True)]
+        return function(*blocks, slice(start + rows.start, start + rows.stop))
+
+    blocks = row_blocks(matrices[0].shape[0], max(map(row_cells, matrices)))
+    results: Iterable[Any]
+    if workers is None or len(blocks) == 1:
+        results = map(visit, blocks)
+    else:
+        step = max(ROUND_BLOCKS, 8 * workers)
+        rounds: Iterable[int] = range(0, len(blocks), step)
+        if len(blocks) > step:
+            rounds = progress(rounds, "Passing over the data")
+        results = itertools.chain.from_iterable(
+            map_threads(visit, blocks[k : k + step], workers) for k in rounds
+        )
+    return reduce(operator.add, results) if add else list(results)

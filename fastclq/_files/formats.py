@@ -113,7 +113,7 @@ def _read_parquet(path: Path, part: str, name: str, options: ReadOptions) -> Tab
 
 
 def _read_npy(path: Path, part: str, name: str, options: ReadOptions) -> Table:
-    return Table(name, as_view(np.lib.format.open_memmap(path, "r"), "it").matrix)
+    return Table(name, as_view(path, "it").matrix)
 
 
 def _read_single_cell(path: Path, part: str, name: str, options: ReadOptions) -> Table:

@@ -13,6 +13,7 @@ from .. import _kernels
 from .._criticism import hc_of_log_odds
 from .._inputs import Pair, as_pair, as_view, refuse_non_finite
 from .._known import KnownMean, Mean, known_scores
+from .._matrices import array_values
 from .._view import Floats
 from . import _log_odds
 from ._calibration import calibrate, t_star
@@ -31,7 +32,7 @@ def eigen_estimate(x: Any) -> Floats:
     """
     from scipy.linalg import svd
 
-    view = as_view(x, "x")
+    view = as_view(array_values(x, "x"), "x")
     refuse_non_finite(view)
     _, singular_values, directions = svd(view.matrix.astype(float), full_matrices=False)
     return math.sqrt(max(singular_values[0] ** 2 / view.n - 1, 0)) * directions[0]

@@ -1,0 +1,129 @@
+"""All that is done to a block of rows, which is a float array or, if wide and sparse, CSR."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _kernels
+
+Floats = NDArray[np.float64]
+
+NARROW = 256  # a block of sparse rows with up to this many columns is read as an array
+
+
+def readable(block: NDArray[Any]) -> NDArray[Any]:
+    """The block itself if it is native float32 or float64, otherwise a float64 copy."""
+    if block.dtype in (np.float64, np.float32) and block.flags.aligned:
+        return block
+    return block.astype(np.float64)
+
+
+def row_cells(matrix: Any) -> int:
+    """The cells that reading a typical row takes."""
+    n, p = matrix.shape
+    if isinstance(matrix, np.ndarray) or p <= NARROW:
+        return int(p)
+    return int(matrix.nnz // n + 1)
+
+
+def read_rows(matrix: Any, rows: slice, fill: Floats | None = None) -> Any:
+    """A block, sharing the matrix's memory where it can, with `fill` in its missing cells."""
+    if isinstance(matrix, np.ndarray):
+        block = readable(matrix[rows])
+    else:
+        start, stop, _ = rows.indices(matrix.shape[0])
+        starts = matrix.indptr[start : stop + 1]
+        stored = slice(starts[0], starts[-1])
+        block = _csr(
+            readable(matrix.data[stored]),
+            matrix.indices[stored],
+            starts - starts[0],
+            matrix.shape[1],
+        )
+        if matrix.shape[1] <= NARROW:
+            block = block.toarray()
+    if fill is None:
+        return block
+    return each_cell(block, lambda cells, j: np.where(np.isnan(cells), fill[j], cells))
+
+
+def each_cell(block: Any, function: Callable[[Any, Any], Any]) -> Any:
+    """`function(cells, their columns)`, which must turn 0 into 0, as a block of the same kind."""
+    if isinstance(block, np.ndarray):
+        return function(block, slice(None))
+    return _csr(function(block.data, block.indices), block.indices, block.indptr, block.shape[1])
+
+
+def missing(block: Any) -> Any:
+    return each_cell(block, lambda cells, _: np.isnan(cells))
+
+
+def stack(blocks: Sequence[Any]) -> Any:
+    if isinstance(blocks[0], np.ndarray):
+        return np.concatenate(blocks)
+    from scipy.sparse import vstack
+
+    return vstack(blocks, "csr")
+
+
+def project(block: Any, weights: Floats, offset: float) -> Floats:
+    """`block @ weights - offset`."""
+    if isinstance(block, np.ndarray):
+        return _kernels.project(block, weights[None], np.array([offset]))[0]
+    scores = np.full(block.shape[0], -offset)
+    _kernels.sparse_products(block.data, block.indices, block.indptr, weights, scores, None)
+    return scores
+
+
+def back_project(block: Any, scores: Floats) -> Floats:
+    """`block.T @ scores`."""
+    if isinstance(block, np.ndarray):
+        return _kernels.back_project(block, scores)
+    back = np.zeros(block.shape[1])
+    _kernels.sparse_products(block.data, block.indices, block.indptr, None, scores.copy(), back)
+    return back
+
+
+def project_and_back(block: Any, weights: Floats, offset: float) -> Floats:
+    """`back_project` of `project`, followed by the sum of the latter, reading the block once."""
+    if isinstance(block, np.ndarray):
+        return _kernels.project_and_back(block, weights, offset)
+    scores, sums = np.full(block.shape[0], -offset), np.zeros(block.shape[1] + 1)
+    _kernels.sparse_products(block.data, block.indices, block.indptr, weights, scores, sums)
+    sums[-1] = scores.sum()
+    return sums
+
+
+def column_powers(block: Any, shift: Floats, *, higher: bool = False) -> Floats:
+    """Each column's sums of the powers 1 and 2 about `shift`, or with `higher` of 3 and 4."""
+    if not isinstance(block, np.ndarray):
+        sums = _kernels.sparse_powers(block.data, block.indices, block.indptr, shift, higher)
+        zeros = (block.shape[0] - sums[0]) * -shift * (shift * shift if higher else 1)
+        return sums[1:] + np.stack([zeros, zeros * -shift])
+    if not higher:
+        return _kernels.column_powers(block, shift)
+    gap = block - shift
+    square = gap * gap
+    return np.stack([np.einsum("ij,ij->j", square, other) for other in (gap, square)])
+
+
+def squared_lengths(block: Any, center: Floats, weights: Floats) -> Floats:
+    """Of the rows of `(block - center) @ weights`."""
+    if isinstance(block, np.ndarray):
+        product = (block - center) @ weights
+    else:
+        product = block @ weights - center @ weights
+    return np.einsum("ik,ik->i", product, product)
+
+
+def _csr(values: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], width: int) -> Any:
+    from scipy.sparse import csr_array
+
+    # Given to the constructor, slices of a larger matrix's arrays would be copied.
+    block: Any = csr_array((len(starts) - 1, width))
+    block.data, block.indices, block.indptr = values, columns, starts
+    return block

@@ -1,0 +1,223 @@
+"""Sparse matrices, AnnData, files on disk and Dask arrays must give the in-memory answers."""
+
+import tracemalloc
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, get_worker
+from scipy import sparse
+
+import fastclq
+from fastclq import _blocks, _view
+
+N = 600
+
+
+def make_views(p):
+    """Mostly zeros, in float32's values, with subjects 0 to 3 discordant."""
+    rng = np.random.default_rng(p)
+    z = np.where(np.arange(N) % 3, 1.0, 0.0)
+    x = rng.gamma(4, 0.25, (N, p)) * (rng.random((N, p)) < 0.1)
+    x[:, :8] = 6 + 3 * z[:, None] + rng.normal(size=(N, 8))
+    x[:, 8], x[:, 9] = 0, 7.5
+    z[:4] = 1 - z[:4]
+    return x.astype(np.float32).astype(float), 4 * z[:, None] + rng.normal(size=(N, 5))
+
+
+def unsorted_with_repeats(x):
+    half = sparse.csr_array(x[:, ::-1] / 2)
+    columns = np.repeat(x.shape[1] - 1 - half.indices, 2)
+    matrix = sparse.csr_array((np.repeat(half.data, 2), columns, 2 * half.indptr), x.shape)
+    for array in matrix.data, matrix.indices, matrix.indptr:
+        array.flags.writeable = False
+    return matrix
+
+
+def saved(x, folder):
+    path = folder / f"{x.shape[1]}.npy"
+    np.save(path, x)
+    return path
+
+
+CONTAINERS = {
+    "csr": lambda x, _: sparse.csr_matrix(x),
+    "csc": lambda x, _: sparse.csc_array(x),
+    "unsorted csr": lambda x, _: unsorted_with_repeats(x),
+    "path": lambda x, folder: str(saved(x, folder)),
+    "memmap": lambda x, folder: np.load(saved(np.asfortranarray(x, ">f8"), folder), mmap_mode="r"),
+    "dask": lambda x, _: da.from_array(x, ((100, 0, 1, N - 101), 200)),
+    "filtered dask": lambda x, _: da.from_array(x, (250, -1))[da.ones(N, dtype=bool, chunks=250)],
+    "sparse dask": lambda x, _: da.from_array(x, (250, -1)).map_blocks(sparse.csr_matrix),
+}
+
+
+@pytest.fixture(params=CONTAINERS)
+def contain(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(_view, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(_view, "ROUND_BLOCKS", 1)
+    with dask.config.set(scheduler="synchronous"):
+        yield lambda x: CONTAINERS[request.param](x, tmp_path)
+
+
+def assert_same(found, expected):
+    assert (found.verdict, found.discordant) == (expected.verdict, expected.discordant)
+    assert found.left_out == expected.left_out
+    np.testing.assert_allclose(found.pvalue, expected.pvalue, rtol=1e-6)
+    pd.testing.assert_frame_equal(found.subjects, expected.subjects, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("p", [30, 400])
+@pytest.mark.parametrize("case", ["plain", "missing cells and labels", "one cluster"])
+def test_compare_gives_the_in_memory_answer(contain, p, case):
+    x, y = make_views(p)
+    labels = None
+    if case == "one cluster":
+        x[:, :8] = np.random.default_rng(0).normal(size=(N, 8)) + np.arange(N)[:, None] % 50
+    elif case != "plain":
+        x[5::40, 2], x[7], labels = np.nan, np.nan, np.arange(N) % 3 > 0
+    expected = fastclq.compare(x, y, labels=labels)
+    if case != "one cluster":
+        assert expected.discordant == [0, 1, 2, 3]
+        assert expected.x_split.unused_columns == [8, 9]
+    found = fastclq.compare(contain(x), y, labels=labels, workers=1)
+    assert_same(found, expected)
+    assert (found.x_split and found.x_split.unused_columns) == (expected.x_split and [8, 9])
+
+
+@pytest.mark.parametrize("screened", [False, True])
+def test_estimate_mean_gives_the_in_memory_answer(contain, screened):
+    x, _ = make_views(400)
+    found, expected = (fastclq.estimate_mean(m, sparse=screened) for m in (contain(x), x))
+    for name in "theta", "center", "noise_sd", "proportion":
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), atol=1e-8)
+
+
+@pytest.mark.parametrize("test", [fastclq.lr_test, fastclq.hc_test, fastclq.bonferroni_test])
+def test_known_means_give_the_in_memory_answer(contain, test):
+    means = {"theta": np.full(300, 0.15), "eta": [2.0, 1.0]}
+    x, y, *_ = fastclq.simulate(N, **means, discordant=5, rng=0)
+    found, expected = test(contain(x), contain(y), **means), test(x, y, **means)
+    assert (found.statistic, found.pvalue) == pytest.approx((expected.statistic, expected.pvalue))
+
+
+def test_an_infinity_is_found_in_its_row(contain):
+    x, y = make_views(400)
+    x[555, 321] = np.inf
+    with pytest.raises(ValueError, match="x has an infinity in row 555, column 321"):
+        fastclq.compare(contain(x), y)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "u2", "?"])
+@pytest.mark.parametrize("index", ["i4", "i8"])
+def test_sparse_blocks_follow_the_formulas(dtype, index):
+    rng = np.random.default_rng(0)
+    x = rng.poisson(0.1, (30, 300)).astype(dtype)
+    x[11] = 0
+    matrix = sparse.csr_array(x)
+    matrix.indices, matrix.indptr = matrix.indices.astype(index), matrix.indptr.astype(index)
+    block, x, w = _blocks.read_rows(matrix, slice(10, 20)), x[10:20].astype(float), rng.random(300)
+    scores = x @ w - 2
+    for found, expected in [
+        (_blocks.project(block, w, 2.0), scores),
+        (_blocks.back_project(block, scores), x.T @ scores),
+        (_blocks.project_and_back(block, w, 2.0), [*x.T @ scores, scores.sum()]),
+        (_blocks.column_powers(block, w), [((x - w) ** k).sum(axis=0) for k in (1, 2)]),
+        (
+            _blocks.column_powers(block, w, higher=True),
+            [((x - w) ** k).sum(axis=0) for k in (3, 4)],
+        ),
+        (_blocks.squared_lengths(block, w, w[:, None]), ((x - w) @ w) ** 2),
+    ]:
+        np.testing.assert_allclose(found, expected, atol=1e-11)
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        return function(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_sparse_matrix_is_never_made_dense():
+    x, y = make_views(400)
+    wide = sparse.hstack([sparse.csr_array(x), sparse.csr_array((N, 50_000))])
+    frame = pd.DataFrame.sparse.from_spmatrix(wide.tocsc()[:, :2000]).astype(
+        pd.SparseDtype(float, 0)
+    )
+    assert fastclq.compare(frame, y).discordant == [0, 1, 2, 3]
+    result, peak = peak_bytes(lambda: fastclq.compare(wide, y))
+    assert result.discordant == [0, 1, 2, 3]
+    assert peak < 8 * N * 50_000 / 3
+
+
+def test_a_mapped_file_with_gaps_is_not_loaded(tmp_path):
+    x, y, *_ = fastclq.simulate(100_000, np.full(100, 0.5), 5.0, discordant=4, rng=0)
+    x[3, 3] = np.nan
+    path = saved(x, tmp_path)
+    result, peak = peak_bytes(lambda: fastclq.compare(path, y, workers=1))
+    assert len(result.discordant) == 4 and peak < x.nbytes / 3
+
+
+def test_bad_containers_are_refused(tmp_path):
+    x, y = make_views(400)
+    broken, cut = sparse.csr_array(x), saved(x, tmp_path)
+    broken.indices[5] = 400
+    cut.write_bytes(cut.read_bytes()[:-8])
+    for bad, message in [
+        (broken, "not a valid sparse matrix"),
+        (sparse.csr_array(x * 1j), "real numbers"),
+        (da.zeros((N, 2, 2)), "3 dimensions"),
+        ("x.csv", "the path of a .npy file"),
+        (cut, "not a whole .npy file"),
+    ]:
+        with pytest.raises(ValueError, match=f"^x .*{message}"):
+            fastclq.compare(bad, y)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_a_cluster_gives_the_in_memory_answers(client):
+    means = {"theta": np.full(20, 1.0), "eta": [4.0, 1.0]}
+    x, y, *_ = fastclq.simulate(5000, **means, discordant=5, rng=0)
+    with client.as_current(), dask.config.set(scheduler=client):
+        far = da.from_array(x, (1300, 7)).persist(), da.from_array(y, (900, -1)).persist()
+        assert_same(fastclq.compare(*far), fastclq.compare(x, y))
+        np.testing.assert_allclose(
+            fastclq.estimate_mean(far[0]).theta, fastclq.estimate_mean(x).theta
+        )
+        for test in fastclq.lr_test, fastclq.hc_test, fastclq.bonferroni_test:
+            assert test(*far, **means).pvalue == pytest.approx(
+                test(x, y, **means).pvalue, rel=1e-9, abs=0
+            )
+
+
+def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
+    x, y = make_views(30)
+    marker = tmp_path / "stopped"
+
+    def stop_once(chunk, block_id):
+        """End the worker that first reads this chunk. The first chunk is also read on its own."""
+        import os
+
+        if block_id[0] == 3 and not marker.exists():
+            marker.write_text(get_worker().address)
+            os._exit(1)
+        return chunk
+
+    far = da.from_array(x, (100, -1)).map_blocks(stop_once, meta=x[:0])
+    with dask.config.set(scheduler=client):
+        found = fastclq.compare(far, y)
+    assert marker.read_text() not in client.nthreads()
+    assert_same(found, fastclq.compare(x, y))
