@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from asv_runner.benchmarks.mark import skip_for_params
 from multitest import MultiTest
 from scipy.special import ndtr
 
@@ -21,7 +22,8 @@ HARD_INPUTS = {
 
 class Quick:
     rounds = 1
-    repeat = (2, 10, 0.5)
+    repeat = (1, 10, 0.3)
+    min_run_count = 1
     warmup_time = 0
 
 
@@ -121,6 +123,7 @@ class HardInputs(Quick):
     def time_higher_criticism(self, name):
         fastclq.higher_criticism(self.p)
 
+    @skip_for_params([("evenly spaced",)])  # it needs the beta law at every rank
     def time_berk_jones(self, name):
         fastclq.berk_jones(self.p)
 

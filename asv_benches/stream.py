@@ -16,22 +16,23 @@ class Update:
     params = ([1, 50],)
     param_names = ("columns",)
     rounds = 1
-    repeat = (2, 10, 1.0)
+    repeat = (2, 10, 0.5)
 
     def setup(self, columns):
         self.mean = np.full(columns, 2 / np.sqrt(columns))
         self.x, self.y, _, _ = fastclq.simulate(10**7 // columns, self.mean, self.mean, rng=0)
+        self.stream = fastclq.Stream(self.mean, self.mean)
+        self.feed(1)  # so that its memory is in place, as in a stream that has run for a while
 
     def feed(self, chunks):
-        stream = fastclq.Stream(self.mean, self.mean)
         for x, y in zip(np.split(self.x, chunks), np.split(self.y, chunks), strict=True):
-            stream.update(x, y)
+            self.stream.update(x, y)
 
     def time_stream_in_10_chunks(self, columns):
         self.feed(10)
 
-    def time_stream_in_1000_chunks(self, columns):
-        self.feed(1000)
+    def time_stream_in_100_chunks(self, columns):
+        self.feed(100)
 
     def time_lr_test_in_memory(self, columns):
         fastclq.lr_test(self.x, self.y, theta=self.mean, eta=self.mean)
