@@ -1,4 +1,9 @@
-"""Higher criticism and Bonferroni on each subject's p-value under a learned null model."""
+"""Higher criticism and Bonferroni on each subject's p-value under a learned null model.
+
+The clusters' shapes are fitted with the share free, or discordant subjects would be taken for
+tails and hide each other. That can leave the tails too light, so neither test may claim more than
+the likelihood ratio test, which weighs heavier tails against discordance.
+"""
 
 import math
 from typing import Any
@@ -23,14 +28,18 @@ def hc_learned(profile: Profile, variant: Variant) -> TestResult:
     )
     log_odds = np.log((before + within * mass) / (after + (1 - within) * mass))
     statistic = hc_of_log_odds(log_odds, two_sided=variant.two_sided)
-    pvalue = null_tail("hc", statistic / math.sqrt(profile.doubt), variant)
-    return TestResult(statistic, pvalue, profile.n)
+    return _no_surer_than_lr(profile, statistic, null_tail("hc", statistic, variant))
 
 
 def bonferroni_learned(profile: Profile) -> TestResult:
     _, log_ratio, log_before, log_mass, _ = _ranked_cells(profile)
     chance = math.exp(min(np.logaddexp(log_before[0], log_mass[0]), -1e-9))
-    return TestResult(float(log_ratio[0]), -math.expm1(profile.n * math.log1p(-chance)), profile.n)
+    pvalue = -math.expm1(profile.n * math.log1p(-chance))
+    return _no_surer_than_lr(profile, float(log_ratio[0]), pvalue)
+
+
+def _no_surer_than_lr(profile: Profile, statistic: float, pvalue: float) -> TestResult:
+    return TestResult(statistic, max(pvalue, profile.test().pvalue), profile.n)
 
 
 def _ranked_cells(profile: Profile) -> tuple[NDArray[Any], ...]:
@@ -39,7 +48,7 @@ def _ranked_cells(profile: Profile) -> tuple[NDArray[Any], ...]:
     For each: its subjects, its log likelihood ratio, and the log of the null probability of the
     cells before it, of itself, and of those after it.
     """
-    laws = profile.null_laws
+    laws = profile.laws
     order = np.argsort(-laws.log_ratio, kind="stable")
     log_mass = laws.log_agreeing[order] - np.logaddexp.reduce(laws.log_agreeing)
     log_before = np.logaddexp.accumulate(np.r_[-np.inf, log_mass[:-1]])

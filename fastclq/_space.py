@@ -47,6 +47,8 @@ class Space:
             self.view = view.filled(_present_means(view))
             self.moments = column_moments(self.view, covariance=small)
             self.present = self.over_missing(np.ones(view.p)) < view.p
+            if not self.present.any():
+                raise ValueError(f"{view.name} has no values: every cell is missing")
         if not np.isfinite(self.moments.variance).all():
             raise ValueError(f"{view.name} has values too large to square. Rescale it")
         self.varying = np.sqrt(self.moments.variance) > 1e-13 * np.abs(self.moments.mean)

@@ -27,3 +27,18 @@ def test_projection_equals_the_matrix_product(matrix):
     offsets = np.array([0.5, -2.0])
     expected = weights @ matrix.T.astype(float) - offsets[:, None]
     np.testing.assert_allclose(_kernels.project(matrix, weights, offsets), expected, atol=1e-12)
+
+
+def test_moments_equal_their_definitions(matrix):
+    rng = np.random.default_rng(1)
+    shift, weights = rng.normal(size=(2, matrix.shape[1]))
+    exact = matrix.astype(float)
+    z = np.c_[exact - shift, np.ones(len(matrix))]
+    scores = exact @ weights - 0.5
+    for found, expected in [
+        (_kernels.column_powers(matrix, shift), [z.sum(0)[:-1], (z * z).sum(0)[:-1]]),
+        (np.triu(_kernels.gram(matrix, shift)), np.triu(z.T @ z)),
+        (_kernels.back_project(matrix, scores), exact.T @ scores),
+        (_kernels.project_and_back(matrix, weights, 0.5), [*(exact.T @ scores), scores.sum()]),
+    ]:
+        np.testing.assert_allclose(found, expected, rtol=1e-11, atol=1e-9)

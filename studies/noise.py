@@ -1,0 +1,64 @@
+"""Simulated views whose noise is not the paper's. The tests draw from here too."""
+
+from functools import cache
+
+import numpy as np
+from scipy import special, stats
+
+LAWS = {
+    "Gaussian": stats.norm(),
+    "Student t5": stats.t(5),
+    "gamma(4)": stats.gamma(4),
+    "gamma(4), facing": stats.gamma(4),  # each long tail points at the other cluster
+    "log-normal(0.5)": stats.lognorm(0.5),
+    "Student t10": stats.t(10),
+    "Student t3": stats.t(3),
+    "Laplace": stats.laplace(),
+    "exponential": stats.expon(),
+    "bounded": stats.uniform(),
+}
+GRID = list(LAWS)[:5]
+BEYOND = [
+    *list(LAWS)[5:],
+    "counts",
+    "zero-inflated",
+    "rounded",
+    "1% outliers",
+    "correlated",
+    "95:5",
+]
+NORMAL_SCORES = np.linspace(-7, 7, 2801)
+
+
+def draw(rng, n, length, kind="Gaussian", *, columns=1, copula=0.0, lower=0.5, discordant=0):
+    """Views whose means have the norm(s) `length`. The first `discordant` subjects differ."""
+    z = np.where(rng.random(n) < (0.95 if kind == "95:5" else lower), -1.0, 1.0)
+    sigma = np.where(np.arange(n) < discordant, -z, z)
+    first, second = rng.standard_normal((2, n, columns))
+    second = copula * first + np.sqrt(1 - copula**2) * second
+    a, b = np.broadcast_to(length, 2) / np.sqrt(columns)
+    return _view(rng, z[:, None], a, first, kind), _view(rng, sigma[:, None], b, second, kind)
+
+
+def _view(rng, cluster, mean, normal, kind):
+    if kind in ("counts", "zero-inflated"):
+        # The root of a Poisson count has a standard deviation of about one half.
+        counts = rng.poisson((1.5 + mean * (cluster > 0)) ** 2, normal.shape)
+        return counts * (rng.random(normal.shape) > 0.2 * (kind == "zero-inflated"))
+    if kind == "rounded":
+        return np.round((cluster * mean + normal) / 1.5)
+    if kind == "1% outliers":
+        normal = normal * np.where(rng.random((len(normal), 1)) < 0.01, 10, 1)
+    elif kind == "correlated":
+        # Neighbouring columns correlate by one half; the signal alternates in sign.
+        normal = (normal + np.roll(normal, 1, axis=1)) / np.sqrt(2 + 2 * (normal.shape[1] == 1))
+        mean = mean * np.where(np.arange(normal.shape[1]) % 4 < 2, 1, -1)
+    elif kind in LAWS and kind != "Gaussian":
+        normal = np.interp(normal, NORMAL_SCORES, _quantiles(kind))
+    return cluster * mean + (-cluster * normal if kind.endswith("facing") else normal)
+
+
+@cache
+def _quantiles(kind):
+    law = LAWS[kind]
+    return (law.ppf(special.ndtr(NORMAL_SCORES)) - law.mean()) / law.std()
