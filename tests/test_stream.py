@@ -41,7 +41,8 @@ def assert_agrees_with_memory(stream, x, y, theta, eta, width):
     means = {"theta": theta, "eta": eta}
     assert stream.bonferroni_test() == fastclq.bonferroni_test(x, y, **means)
     lr, expected = stream.lr_test(), fastclq.lr_test(x, y, **means)
-    assert lr.statistic == pytest.approx(expected.statistic, rel=1e-6, abs=1e-5)
+    rounding = 1e-5 + 1e-8 * np.sqrt(len(x))  # each subject's terms are rounded to 2^-26
+    assert lr.statistic == pytest.approx(expected.statistic, rel=1e-6, abs=rounding)
     assert lr.pvalue == pytest.approx(expected.pvalue, rel=1e-2)
     for alternative in "greater", "two-sided":
         result = stream.hc_test(alternative=alternative)
