@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,11 @@ def readable(block: NDArray[Any]) -> NDArray[Any]:
 
 
 def row_cells(matrix: Any) -> int:
-    """The cells that reading a typical row takes."""
+    """What a row counts for in a block. Sparse blocks are larger, as each costs more to set up."""
     n, p = matrix.shape
     if isinstance(matrix, np.ndarray) or p <= NARROW:
         return int(p)
-    return int(matrix.nnz // n + 1)
+    return int(matrix.nnz // (4 * n) + 1)
 
 
 def read_rows(matrix: Any, rows: slice, fill: Floats | None = None) -> Any:
@@ -88,14 +89,20 @@ def back_project(block: Any, scores: Floats) -> Floats:
     return back
 
 
-def project_and_back(block: Any, weights: Floats, offset: float) -> Floats:
-    """`back_project` of `project`, followed by the sum of the latter, reading the block once."""
+def project_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
+    """For one or two rows of `weights`: `back_project` of `project`, then the latter's sum."""
     if isinstance(block, np.ndarray):
-        return _kernels.project_and_back(block, weights, offset)
-    scores, sums = np.full(block.shape[0], -offset), np.zeros(block.shape[1] + 1)
-    _kernels.sparse_products(block.data, block.indices, block.indptr, weights, scores, sums)
-    sums[-1] = scores.sum()
-    return sums
+        return np.array([*map(partial(_kernels.project_and_back, block), weights, offsets)])
+    parts = block.data, block.indices, block.indptr
+    scores = np.tile(-offsets, (block.shape[0], 1))
+    sums = np.zeros((block.shape[1] + 1, len(weights)))
+    if len(weights) == 1:
+        _kernels.sparse_products(*parts, weights[0], scores[:, 0], sums[:, 0])
+    else:
+        assert len(weights) == 2
+        _kernels.sparse_two_products(*parts, np.ascontiguousarray(weights.T), scores, sums)
+    sums[-1] = scores.sum(axis=0)
+    return sums.T
 
 
 def column_powers(block: Any, shift: Floats, *, higher: bool = False) -> Floats:

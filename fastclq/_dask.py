@@ -2,9 +2,13 @@
 
 import operator
 import sys
+import uuid
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
+
+import numpy as np
 
 MERGED_AT_ONCE = 8
 
@@ -16,7 +20,15 @@ def is_dask(matrix: Any) -> bool:
 
 def with_known_shape(matrix: Any) -> Any:
     """Filtering leaves the sizes of the chunks unknown until they are computed."""
-    return matrix if matrix.size == matrix.size else matrix.copy().compute_chunk_sizes()
+    return matrix.copy().compute_chunk_sizes() if np.isnan(matrix.size) else matrix
+
+
+def column_of_chunks(matrix: Any, function: Callable[[Any], Any]) -> Any:
+    """The Dask array of one float column that `function` makes of each chunk of whole rows."""
+    sizes = _row_chunks(matrix)
+    return matrix.rechunk((sizes, -1)).map_blocks(
+        function, chunks=(sizes, (1,)), meta=np.empty((0, 0)), name=f"scores-{uuid.uuid4().hex}"
+    )
 
 
 def map_chunks(
@@ -30,7 +42,7 @@ def map_chunks(
     from dask import compute, delayed
 
     widest = max(filter(is_dask, matrices), key=lambda matrix: matrix.shape[1])
-    sizes = tuple(filter(None, widest.chunks[0]))
+    sizes = _row_chunks(widest)
     sources = [m.rechunk((sizes, -1)).to_delayed().ravel() if is_dask(m) else m for m in matrices]
     shared = delayed(function, traverse=False)  # one copy a worker, not one a chunk
     tasks, start = [], 0
@@ -44,5 +56,12 @@ def map_chunks(
     merge = delayed(partial(reduce, operator.add))
     while add and len(tasks) > 1:
         tasks = [merge(tasks[k : k + MERGED_AT_ONCE]) for k in range(0, len(tasks), MERGED_AT_ONCE)]
-    results = compute(*tasks)
+    with warnings.catch_warnings():
+        # A number a subject, computed here, is sent with the tasks so that it survives a worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        results = compute(*tasks)
     return results[0] if add else [each for result in results for each in result]
+
+
+def _row_chunks(matrix: Any) -> tuple[int, ...]:
+    return tuple(filter(None, matrix.chunks[0]))

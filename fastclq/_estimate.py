@@ -103,7 +103,7 @@ def _moments(view: View, center: Floats | None) -> Moments:
 
 
 def _leading_direction(view: View, moments: Moments) -> tuple[Floats, float]:
-    components = principal_components(view, moments, np.ones(view.p))
+    [components] = principal_components(view, moments, [np.ones(view.p)])
     direction = components.weights[0]
     return direction * np.sign(direction[np.abs(direction).argmax()]), components.variances[0]
 

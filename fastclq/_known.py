@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _kernels
-from ._blocks import project
 from ._inputs import Pair, refuse_non_finite
 from ._results import MeanEstimate, TestResult
 from ._view import Floats, View, map_blocks
@@ -66,14 +65,13 @@ class Scores:
         With `check`, the function must read each of its block's tiles once. Data that are not
         finite or contradict the means then raise an error after the pass.
         """
-        theta, eta = self.theta, self.eta
+        (x, theta), (y, eta) = _for_kernels(self.x, self.theta), _for_kernels(self.y, self.eta)
 
-        def visit(x: Any, y: Any, rows: slice) -> tuple[Result, Any]:
-            (x, of_x), (y, of_y) = _as_dense(x, theta), _as_dense(y, eta)
-            block = _kernels.ScoreBlock(x, y, of_x, of_y, check)
+        def visit(of_x: Any, of_y: Any, rows: slice) -> tuple[Result, Any]:
+            block = _kernels.ScoreBlock(of_x, of_y, theta, eta, check)
             return function(block, rows), block.residuals
 
-        blocks = map_blocks(visit, (self.x, self.y))
+        blocks = map_blocks(visit, (x, y))
         if check:
             by_power = zip(*[residuals for _, residuals in blocks], strict=True)
             sums: list[float] = [*map(sum, by_power)]
@@ -88,12 +86,13 @@ class Scores:
         return np.hstack(self.map(lambda block, _: _kernels.block_scores(block), check=check))
 
 
-def _as_dense(block: Any, mean: KnownMean) -> tuple[Any, KnownMean]:
-    """A sparse block is replaced by its scores."""
-    if isinstance(block, np.ndarray):
-        return block, mean
-    scores = project(block, mean.weights, mean.offset)
-    return scores[:, None], replace(mean, weights=np.ones(1), offset=0.0)
+def _for_kernels(view: View, mean: KnownMean) -> tuple[View, KnownMean]:
+    """Kernels read arrays in place. Anything else gives them its scores, which are also all that
+    a cluster must move to bring two views together.
+    """
+    if isinstance(view.matrix, np.ndarray):
+        return view, mean
+    return view.projected(mean.weights, mean.offset), replace(mean, weights=np.ones(1), offset=0.0)
 
 
 def known_scores(pair: Pair, theta: Mean, eta: Mean) -> Scores:

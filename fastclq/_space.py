@@ -66,18 +66,15 @@ class Space:
         scales = [self.varying.astype(np.float64)]
         if self.varying.sum() > 1:
             scales.append(self.varying / np.sqrt(np.where(self.varying, variance, 1)))
-        found = [
-            principal_components(
-                view, self.moments, scale, seed=self.seed, least=LANCZOS_COMPONENTS
-            )
-            for scale in scales
-        ]
+        found = principal_components(
+            view, self.moments, scales, seed=self.seed, least=LANCZOS_COMPONENTS
+        )
         if view.p > max(view.n / 10, 50):
             columns = outstanding_columns(variance * self.varying, view.n)[:GRAM_COLUMNS]
             if len(columns):
                 few = take_columns(view, columns)
                 moments = column_moments(few, covariance=True)
-                part = principal_components(few, moments, np.ones(few.p))
+                [part] = principal_components(few, moments, [np.ones(few.p)])
                 weights = np.zeros((len(part.weights), view.p))
                 weights[:, columns] = part.weights
                 found.append(replace(part, weights=weights))

@@ -1,5 +1,7 @@
 """A view's column moments and principal components, from passes over its blocks."""
 
+import itertools
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +11,9 @@ from . import _blocks, _kernels
 from ._dask import is_dask
 from ._progress import progress
 from ._view import Floats, View
+
+Eigenpairs = tuple[Floats, Floats]
+Lanczos = Generator[Floats, Floats, Eigenpairs]
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ def column_moments(view: View, *, covariance: bool) -> Moments:
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
-    return np.concatenate(view.map(lambda block, _: _blocks.project(block, weights, offset)))
+    return np.asarray(view.projected(weights, offset).matrix)[:, 0]
 
 
 def back_project(view: View, weights: Floats) -> Floats:
@@ -81,32 +86,54 @@ def take_columns(view: View, columns: NDArray[np.intp]) -> View:
 
 
 def principal_components(
-    view: View, moments: Moments, scale: Floats, *, seed: int = 0, least: int = 1
-) -> Components:
-    """The components of the columns times `scale`.
+    view: View, moments: Moments, scales: Sequence[Floats], *, seed: int = 0, least: int = 1
+) -> list[Components]:
+    """The components of the columns times each of one or two `scales`.
 
     With a covariance at hand, all of them. Otherwise `least` or more from Lanczos' method, of
     which the first has converged.
     """
     if moments.covariance is None:
-        variances, directions = _lanczos(view, moments.mean, scale, seed, least)
+        runs = [_lanczos(view, scale, seed, least) for scale in scales]
+        solved = _run_together(view, moments.mean, runs)
     else:
-        variances, vectors = np.linalg.eigh(moments.covariance * scale * scale[:, None])
-        directions = vectors.T
-    keep = np.flatnonzero(variances > 1e-12 * variances[-1])[::-1]
-    return Components(directions[keep] * scale, variances[keep])
+        pairs = (np.linalg.eigh(moments.covariance * scale * scale[:, None]) for scale in scales)
+        solved = [(variances, vectors.T) for variances, vectors in pairs]
+    found = []
+    for scale, (variances, directions) in zip(scales, solved, strict=True):
+        keep = np.flatnonzero(variances > 1e-12 * variances[-1])[::-1]
+        found.append(Components(directions[keep] * scale, variances[keep]))
+    return found
 
 
-def _lanczos(
-    view: View, center: Floats, scale: Floats, seed: int, least: int
-) -> tuple[Floats, Floats]:
+def _run_together(view: View, center: Floats, runs: Sequence[Lanczos]) -> list[Eigenpairs]:
+    """Answer every run that is still going from the same pass over the data."""
+    asked = {run: next(run) for run in runs}
+    solved = {}
+    for _ in progress(itertools.count(), f"Finding the components of {view.name}"):
+        products = _times_covariance(view, center, np.array([*asked.values()]))
+        for run, product in zip([*asked], products, strict=True):
+            try:
+                asked[run] = run.send(product)
+            except StopIteration as stop:
+                solved[run] = stop.value
+                del asked[run]
+        if not asked:
+            break
+    return [solved[run] for run in runs]
+
+
+def _lanczos(view: View, scale: Floats, seed: int, least: int) -> Lanczos:
+    """Yields each vector that it needs multiplied by the covariance, and is sent the product."""
     # einsum in place of @ throughout, because BLAS's own threads would spin against ours.
     most = min(view.n, view.p, 120)
-    basis, reduced = np.empty((most, view.p)), np.zeros((most, most))
+    basis, reduced = np.empty((16, view.p)), np.zeros((most, most))
     vector = np.random.default_rng(seed).standard_normal(view.p) * (scale > 0)
-    for k in progress(iter(range(1, most + 1)), f"Finding the components of {view.name}"):
+    for k in range(1, most + 1):
+        if k > len(basis):
+            basis = np.concatenate([basis, np.empty_like(basis)])
         basis[k - 1] = vector / np.sqrt((vector * vector).sum())
-        vector = scale * _times_covariance(view, center, scale * basis[k - 1])
+        vector = scale * (yield scale * basis[k - 1])
         for _ in range(2):
             overlap = np.einsum("kp,p->k", basis[:k], vector)
             vector -= np.einsum("kp,k->p", basis[:k], overlap)
@@ -121,9 +148,9 @@ def _lanczos(
 
 
 def _times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
-    offset = float((weights * center).sum())
-    sums = view.total(lambda block, _: _blocks.project_and_back(block, weights, offset))
-    return (sums[:-1] - center * sums[-1]) / view.n
+    offsets = (weights * center).sum(axis=1)
+    sums = view.total(lambda block, _: _blocks.project_and_back(block, weights, offsets))
+    return (sums[:, :-1] - center * sums[:, -1:]) / view.n
 
 
 def outstanding_columns(variance: Floats, n: int) -> NDArray[np.intp]:

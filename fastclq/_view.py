@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from ._blocks import Floats as Floats
-from ._blocks import read_rows, row_cells
-from ._dask import is_dask, map_chunks
+from ._blocks import project, read_rows, row_cells
+from ._dask import column_of_chunks, is_dask, map_chunks
 from ._matrices import as_matrix
 from ._progress import progress
 from ._threads import map_threads
@@ -60,6 +60,22 @@ class View:
         )
         row = read_rows(matrix, slice(0, 1), self.fill)
         return (row if isinstance(row, np.ndarray) else row.toarray())[0].astype(np.float64)
+
+    def projected(self, weights: Floats, offset: float) -> View:
+        """The one column `matrix @ weights - offset`. On Dask it stays where it is computed."""
+        name, fill = self.name, self.fill
+        if is_dask(self.matrix):
+            scores = column_of_chunks(
+                self.matrix,
+                lambda chunk: (
+                    View(name, as_matrix(chunk, name), fill=fill).projected(weights, offset).matrix
+                ),
+            )
+        else:
+            scores = np.concatenate(self.map(lambda block, _: project(block, weights, offset)))[
+                :, None
+            ]
+        return View(name, scores, self.workers, self.ids)
 
     def filled(self, fill: Floats) -> View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""

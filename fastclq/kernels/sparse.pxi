@@ -5,6 +5,12 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
+cdef extern from *:
+    """
+    typedef double fclq_duo __attribute__((vector_size(16), aligned(8), may_alias));
+    """
+    ctypedef double duo "fclq_duo"  # two doubles that + - * / act on at once
+
 ctypedef fused position:
     int32_t
     int64_t
@@ -41,6 +47,25 @@ def sparse_products(const floating[::1] values, const position[::1] columns,
                 score = scores[i]
                 for k in range(starts[i], starts[i + 1]):
                     back[columns[k]] += score * values[k]
+
+
+def sparse_two_products(const floating[::1] values, const position[::1] columns,
+                        const position[::1] starts, const double[:, ::1] weights,
+                        double[:, ::1] scores, double[:, ::1] back):
+    """`sparse_products` for two columns at once, at little more cost: the fetches are shared."""
+    cdef const duo* pairs = <const duo*>&weights[0, 0]
+    cdef duo* out = <duo*>&back[0, 0]
+    cdef duo* both = <duo*>&scores[0, 0]
+    cdef duo score
+    cdef Py_ssize_t i, k
+    with nogil:
+        for i in range(scores.shape[0]):
+            score = both[i]
+            for k in range(starts[i], starts[i + 1]):
+                score += pairs[columns[k]] * <double>values[k]
+            both[i] = score
+            for k in range(starts[i], starts[i + 1]):
+                out[columns[k]] += score * <double>values[k]
 
 
 def sparse_powers(const floating[::1] values, const position[::1] columns,
