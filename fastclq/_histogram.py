@@ -133,7 +133,7 @@ def _deepest_valley(scores: Histogram) -> Valley:
     place, best = float(first + last) / 2, 0.0
     for half, handicap in WINDOWS.items():
         # Twice the root of a count has a standard error of one.
-        root = np.sqrt(below[2 * half :] - below[: -2 * half] + 0.75)
+        root = np.sqrt(below[2 * half :] - below[: -2 * half] + 1)
         left = np.maximum.accumulate(root)[: -4 * half]
         right = np.maximum.accumulate(root[::-1])[::-1][4 * half :]
         depth = np.sqrt(2) * (np.minimum(left, right) - root[2 * half : -2 * half]) - handicap
@@ -145,4 +145,4 @@ def _deepest_valley(scores: Histogram) -> Valley:
             place, best = float(grid[3 * half + run].mean()), float(deepest)
     place = float(scores.snap(np.array([place]))[0])
     # Real valleys deepen with n, so the bar can rise until even flat densities stay below it.
-    return Valley(place, best - 2.2 - 0.6 * min(max(np.log(scores.below[-1] / 1000), 0), 3))
+    return Valley(place, best - 2.05 - 0.6 * min(max(np.log(scores.below[-1] / 1000), 0), 3))

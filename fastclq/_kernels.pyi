@@ -130,6 +130,7 @@ class Likelihood:
         rows: NDArray[Any],
         columns: NDArray[Any],
         counts: Floats,
+        exposure: float,
     ) -> None: ...
     def evaluate(
         self,

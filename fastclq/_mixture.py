@@ -36,12 +36,14 @@ class Mixture:
     def __init__(self, x: Histogram, y: Histogram, noise: str, workers: int) -> None:
         self.n, self.flexible = len(x.codes), noise == "flexible"
         self.wild = self.flexible and (has_wild_scores(x) or has_wild_scores(y))
+        self.valley_margin = min(x.valley.margin, y.valley.margin)
         edges = _edges(x), _edges(y)
         self.cell_of_subject, self.table = _tabulate(x, y, edges, workers)
         self._margins, self._prior_mean = margins_of((x, y), edges, self.flexible, self.wild)
         self._loadings = prior_loadings(self.flexible, self.n)
-        self._occupied = np.flatnonzero(self.table)
-        self._likelihood = self._likelihood_of(self._occupied)
+        tied = min(self.table.sum(axis).max() for axis in (0, 1)) > 0.1 * self.n + 10
+        self._cells = np.flatnonzero(self.table + tied)
+        self._likelihood = self._likelihood_of(self._cells, self.n * tied)
 
         i, j = np.searchsorted(edges[0], x.valley.place), np.searchsorted(edges[1], y.valley.place)
         lower, upper = self.table[:i, :j].sum(), self.table[i:, j:].sum()
@@ -53,9 +55,9 @@ class Mixture:
         """The best fit with the share free."""
         point = np.zeros(self._loadings.shape[1])
         point[:2] = math.asin(math.sqrt(self._first_share)) / ANGLE_SD, self._some_strays
-        gradients = np.zeros((len(self._occupied), PARAMETERS))
+        gradients = np.zeros((len(self._cells), PARAMETERS))
         self._likelihood.evaluate(self._parameters(point), np.empty(PARAMETERS), gradients)
-        gradients *= np.sqrt(self.table.flat[self._occupied])[:, None]
+        gradients *= np.sqrt(self.table.flat[self._cells])[:, None]
         information = _cross_products(gradients, self._loadings)
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         covariance = np.linalg.inv(information + np.eye(len(point))).astype(np.float64)
@@ -89,10 +91,10 @@ class Mixture:
     def _parameters(self, point: Floats) -> Floats:
         return self._prior_mean + self._loadings @ point
 
-    def _likelihood_of(self, cells: NDArray[np.intp]) -> _kernels.Likelihood:
+    def _likelihood_of(self, cells: NDArray[np.intp], exposure: float = 0) -> _kernels.Likelihood:
         rows, columns = np.divmod(cells, self.table.shape[1])
         counts = self.table.flat[cells].astype(np.float64)
-        return _kernels.Likelihood(*self._margins, rows, columns, counts)
+        return _kernels.Likelihood(*self._margins, rows, columns, counts, exposure)
 
     def _objective(self, point: Floats) -> tuple[float, Floats]:
         gradient = np.empty(PARAMETERS)

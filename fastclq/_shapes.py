@@ -53,7 +53,8 @@ def margins_of(
         _fill_basis((u[1:] + u[:-1]) / 2, out.basis[margin, :size])
         if wild:
             # A broad Cauchy about the other cluster: discordance must then show as a narrow bump.
-            far = (edges[view] - centers[1 - own]) / (0.75 * (centers[1] - centers[0]))
+            width = 0.75 / _freedom(len(views[0].codes)) ** 0.6
+            far = (edges[view] - centers[1 - own]) / (width * (centers[1] - centers[0]))
             far[0], far[-1] = -np.inf, np.inf
             out.strays[margin, :size] = np.diff(np.arctan(far)) / math.pi
         mean[margin * SHAPE + LOCATION] = u[anchor]
@@ -83,9 +84,9 @@ def prior_loadings(flexible: bool, n: int) -> Floats:
     effects += separate(LOCATION, 3.0)
     if flexible:
         effects += separate(STRAY, 0.05) + separate(SCALE, 1.0) + separate(SKEW, 0.3)
-        effects += shared(TAIL, 0.6) + separate(TAIL, 0.08) + shared(PEAK, 0.15)
+        effects += shared(TAIL, 0.6) + separate(TAIL, 0.08) + shared(PEAK, 0.12)
         for step in range(STEP, SHAPE):
-            effects += separate(step, 0.1 * min(max(n / 1000, 1) ** 0.25, 4))
+            effects += separate(step, 0.1 * _freedom(n))
         effects += [([CORRELATION, CORRELATION + 1], 0.4), ([CORRELATION + 2], 0.3)]
         effects += [([CORRELATION], 0.15), ([CORRELATION + 1], 0.15)]
     else:
@@ -95,6 +96,11 @@ def prior_loadings(flexible: bool, n: int) -> Floats:
         for parameter in parameters:
             loadings[parameter, column] = sd
     return loadings
+
+
+def _freedom(n: int) -> float:
+    """How much more freedom the shapes get at large n, where a small misfit would show."""
+    return min(max(n / 1000, 1) ** 0.25, 4)
 
 
 def _fill_basis(u: Floats, basis: Floats) -> None:

@@ -45,38 +45,41 @@ class Profile:
         return self.mixture.fit_at(0.0, self.best)
 
     @cached_property
-    def null_laws(self) -> Laws:
-        return Laws(self.mixture, self.null)
-
-    @cached_property
-    def overlap(self) -> float:
-        """How many discordant subjects it takes for a quarter of them to outweigh the rest."""
-        order = np.argsort(-self.laws.log_ratio)
-        clearest = order[np.searchsorted(self.laws.discordant[order].cumsum(), 0.25)]
-        return self.n * math.exp(min(-self.laws.log_ratio[clearest], 0))
-
-    @property
     def doubt(self) -> float:
         """The factor by which doubt about the clusters' tails inflates the share's variance.
 
         No family fits real tails exactly. A small error in them passes for a number of discordant
-        subjects in proportion to the overlap, while chance grows only with its root.
+        subjects in proportion to the clusters' overlap, while chance grows only with its root.
+        The overlap is how many discordant subjects it takes before the clearest quarter of them
+        outnumber the agreeing subjects around them.
         """
-        return 1 + self.overlap / 100 if self.mixture.flexible else 1.0
+        if not self.mixture.flexible:
+            return 1.0
+        order = np.argsort(-self.laws.log_ratio)
+        quarter = order[np.searchsorted(self.laws.discordant[order].cumsum(), 0.25)]
+        overlap = self.n * math.exp(min(-self.laws.log_ratio[quarter], 0))
+        return 1.1 + overlap / 150
 
     def test(self, tolerance: float = 0.0) -> TestResult:
         """The profile likelihood ratio test that the share is at most `tolerance`."""
+        return self._test(tolerance) if tolerance else self._exact_test
+
+    @cached_property
+    def _exact_test(self) -> TestResult:
+        return self._test(0.0)
+
+    def _test(self, tolerance: float) -> TestResult:
         if self.share <= tolerance:
             return TestResult(0.0, 1.0, self.n)
-        null = self.null
-        if tolerance > 0:
+        if tolerance == 0:
+            null = self.null
+        else:
             edge = math.asin(math.sqrt(tolerance))
             edge = edge if self.angle < math.pi / 4 else math.pi / 2 - edge
             null = self.mixture.fit_at(edge, self.best)
         statistic = max(2 * (self.best.value - null.value), 0.0)
-        weight = self._tail_weight(tolerance)
-        pvalue = weight * math.erfc(math.sqrt(statistic / self.doubt / 2)) if statistic else 1.0
-        return TestResult(statistic, pvalue, self.n)
+        pvalue = self._tail_weight(tolerance) * math.erfc(math.sqrt(statistic / self.doubt / 2))
+        return TestResult(statistic, min(pvalue, 1.0) if statistic else 1.0, self.n)
 
     def interval(self) -> tuple[float, float]:
         """95% limits. The upper one allows one subject more, as zero in n is worth 3 / n."""
@@ -114,21 +117,26 @@ class Profile:
     def _tail_weight(self, tolerance: float) -> float:
         """The factor on the chi-square(1) tail, which textbooks put at one half.
 
-        It is less where a lone discordant subject would stand out, because the statistic is then
-        seldom positive by chance. It is more where the clusters are not Gaussian, because their
-        fitted tails are then less sure. The constants come from studies/error_rates.py.
+        Its constants were set by simulation, to keep false alarms near 5% on every kind of noise
+        in studies/noise.py; studies/error_rates.py checks them on fresh draws.
         """
-        shapes = self.mixture.shapes(self.best)
-        tail, skew = shapes[:, TAIL].mean(), math.sqrt((shapes[:, SKEW] ** 2).mean())
-        departure = min(math.hypot(max(tail - 0.1, 0) / 0.6, max(skew - 0.08, 0) / 0.3), 1)
-        if self.mixture.wild:
-            return 1.0
-        if tolerance > 0 or not self.mixture.flexible:
-            return 0.5 + 0.5 * departure
-        laws = self.null_laws
-        conspicuous = float(laws.discordant @ _logistic(laws.log_ratio - math.log(self.n)))
-        gaussian, other = 0.4 * (1 - conspicuous) ** 2, 1 - conspicuous**2
-        return max(gaussian + departure * (other - gaussian), 0.08)
+        mixture, weight = self.mixture, 0.5
+        if mixture.flexible:
+            # Where a lone discordant subject would stand out, chance seldom fakes one.
+            conspicuous = 0.0
+            if tolerance == 0 and not mixture.wild:
+                laws = Laws(mixture, self.null)
+                conspicuous = float(laws.discordant @ _logistic(laws.log_ratio - math.log(self.n)))
+                conspicuous = min(conspicuous, 1.0)
+            # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
+            shapes = mixture.shapes(self.best)
+            heavy = min(max((shapes[:, TAIL].mean() - 0.1) / 0.55, 0), 1)
+            skewed = min(max((math.sqrt((shapes[:, SKEW] ** 2).mean()) - 0.1) / 0.3, 0), 1)
+            weight = 0.27 * (1 - conspicuous) ** 1.3
+            weight += (1.45 * heavy + 0.65 * skewed) * (1 - conspicuous**1.5)
+            weight = max(weight, 0.7 if mixture.wild else 0.5 if tolerance else 0.05)
+        # A small sample that barely shows a valley owes it partly to luck, which thins its tails.
+        return weight * (1 + 440 / self.n * math.exp(-mixture.valley_margin / 1.5))
 
 
 def _logistic(log_odds: Floats) -> Floats:

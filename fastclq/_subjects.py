@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 STATUSES = ["agree", "discordant", "uncertain", "mislabelled"]
 AGREE, DISCORDANT, UNCERTAIN, MISLABELLED = range(4)
 AGREE_BELOW = 0.1
-# The likeliest subjects are called discordant, down to the first probability below CALL_ABOVE or
-# as long as the mean probability of those called stays at CALLED_MEAN.
-CALL_ABOVE, CALLED_MEAN = 0.6, 0.92
+# The likeliest subjects are called discordant, each above CALL_ABOVE, for as long as their mean
+# probability holds up. A short list costs little to check, so its bar is lower.
+CALL_ABOVE, CALLED_MEAN, CALLED_MEAN_OF_FEW, FEW = 0.6, 0.92, 0.85, 6
 
 
 def subject_table(
@@ -76,7 +76,9 @@ def _categories(*names: Any) -> pd.CategoricalDtype:
 def _called(probability: Floats, counts: NDArray[np.intp]) -> NDArray[np.intp]:
     cells = np.flatnonzero((probability > CALL_ABOVE) & (counts > 0))
     cells = cells[np.argsort(-probability[cells])]
-    return cells[((probability[cells] - CALLED_MEAN) * counts[cells]).cumsum() >= 0]
+    called = counts[cells].cumsum()
+    slack = (CALLED_MEAN - CALLED_MEAN_OF_FEW) * np.minimum(called, FEW)
+    return cells[(probability[cells] * counts[cells]).cumsum() + slack >= CALLED_MEAN * called]
 
 
 def _clusters(scoring: Scoring) -> NDArray[np.int8]:

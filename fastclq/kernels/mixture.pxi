@@ -44,6 +44,10 @@ cdef struct Table:
     const Py_ssize_t* rows
     const Py_ssize_t* columns
     const double* counts
+    # The copula is taken at each bin's mean, so over wide bins the cells need not sum to one. If
+    # the table lists every cell, give n here and the counts are treated as Poisson, which cannot
+    # gain from that. Otherwise give zero.
+    double exposure
     Bin* bins
     Edge* edges
 
@@ -145,7 +149,7 @@ cdef simd mixture_likelihood(const Table* table, const double* parameters, doubl
     cdef double[4] by_mass, by_score
     cdef double[6] own
     cdef Bin* bins[4]
-    cdef double largest, density, count, by_agreeing, by_discordant
+    cdef double largest, density, count, expected, by_agreeing, by_discordant
     cdef Py_ssize_t cell, m, k
     for m in range(4):
         fill_margin(table, m, parameters + m * SHAPE)
@@ -183,6 +187,10 @@ cdef simd mixture_likelihood(const Table* table, const double* parameters, doubl
         exp_of_four(joint)
         density = (joint[0] + joint[1]) + (joint[2] + joint[3])
         total[0] += count * (largest + simd_log(density))
+        if table.exposure > 0:
+            expected = table.exposure * density * simd_exp(largest)
+            total[0] -= expected
+            count -= expected
         for m in range(4):
             joint[m] = (joint[m] if joint[m] > 1e-100 else 0) / density
             by_rho[m] = joint[m] * rho_slope[m] * (rho[m] * precision[m] + pull_x[m] * pull_y[m])
@@ -235,7 +243,7 @@ cdef class Likelihood:
 
     def __init__(self, const double[:, :, ::1] basis, const double[:, ::1] widths,
                  const double[:, ::1] strays, sizes, anchors, reach, const Py_ssize_t[::1] rows,
-                 const Py_ssize_t[::1] columns, const double[::1] counts):
+                 const Py_ssize_t[::1] columns, const double[::1] counts, double exposure):
         cdef Py_ssize_t stride = basis.shape[1]
         cdef double[::1] bins = np.zeros(4 * stride * sizeof(Bin) // 8)
         cdef double[::1] edges = np.zeros((stride + 1) * sizeof(Edge) // 8)
@@ -243,7 +251,7 @@ cdef class Likelihood:
         self.table.cells, self.table.stride = counts.shape[0], stride
         self.table.sizes, self.table.anchors, self.table.reach = sizes, anchors, reach
         self.table.basis, self.table.widths = &basis[0, 0, 0], &widths[0, 0]
-        self.table.strays = &strays[0, 0]
+        self.table.strays, self.table.exposure = &strays[0, 0], exposure
         self.table.rows, self.table.columns, self.table.counts = &rows[0], &columns[0], &counts[0]
         self.table.bins, self.table.edges = <Bin*>&bins[0], <Edge*>&edges[0]
 
