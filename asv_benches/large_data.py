@@ -3,6 +3,7 @@
 import tracemalloc
 from functools import partial
 
+import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster
@@ -117,3 +118,18 @@ class OnCluster(Slow):
 
     def time_lr_test_known_means(self, workers):
         fastclq.lr_test(*self.views, theta=self.mean, eta=self.mean)
+
+    def time_stream_of_each_chunk(self, workers):
+        mean = self.mean
+
+        @dask.delayed
+        def summarise(x, y):
+            stream = fastclq.Stream(mean, mean)
+            stream.update(x, y, workers=1)
+            return stream
+
+        first, *others = dask.compute(
+            *map(summarise, *(v.to_delayed().ravel() for v in self.views))
+        )
+        for other in others:
+            first.merge(other)

@@ -19,6 +19,7 @@ from ._c_library import compiler_flags
 from ._compare import compare
 from ._extras import import_extra
 from ._plot import SIZE
+from ._progress import activity
 from ._threads import count_workers
 
 if TYPE_CHECKING:
@@ -68,17 +69,21 @@ def _run_compare(arguments: argparse.Namespace) -> int:
     labels = None
     if arguments.labels is not None:
         labels = read_labels(arguments.labels, arguments.label_column, options)
-    files = read_views(sources, options, arguments.subjects_in, count_workers(arguments.workers))
-    try:
-        result = compare(
-            files.x,
-            files.y,
-            labels=labels,
-            noise=arguments.noise,
-            alpha=arguments.alpha,
-            tolerance=arguments.tolerance,
-            workers=arguments.workers,
+    with activity("Reading the files"):
+        files = read_views(
+            sources, options, arguments.subjects_in, count_workers(arguments.workers)
         )
+    try:
+        with activity("Comparing the views"):
+            result = compare(
+                files.x,
+                files.y,
+                labels=labels,
+                noise=arguments.noise,
+                alpha=arguments.alpha,
+                tolerance=arguments.tolerance,
+                workers=arguments.workers,
+            )
     except ValueError as error:
         context = [f"x is {arguments.x} and y is {arguments.y}", *files.notes]
         raise ValueError("\n  ".join([str(error), *context])) from None

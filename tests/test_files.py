@@ -17,6 +17,8 @@ def make_frame(ids, columns, corner="id"):
     return pd.DataFrame(values, pd.Index(ids, name=corner), columns)
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*load_merged_cells:DeprecationWarning")
+
 MICE = [f"M{i}" for i in range(100, 130)]
 GENES = [f"gene_{letter}" for letter in "abcdefghijkl"]
 FRAMES = {
@@ -71,6 +73,7 @@ SAVED_AS = {
     "row numbers": lambda f: f.reset_index().to_csv(),
     "ids last": lambda f: f.assign(sample_id=f.index).to_csv(index=False),
     "annotation": lambda f: f.assign(note='5\' end, "long"\nform').to_csv(),
+    "taxonomy": lambda f: f.assign(taxon="Bacteria;Bacillota; Bacilli").to_csv(),
     "numeric annotation": lambda f: f.assign(Entrez_Gene_Id=range(900, 930)).to_csv(),
 } | {
     f"missing as {spelling}": lambda f, spelling=spelling: f.to_csv(na_rep=spelling)
@@ -198,6 +201,14 @@ def test_a_workbook_with_several_tables_asks_for_the_sheet(tmp_path):
     assert_holds(read(tmp_path / "x.xlsx:muscle"), -FRAME)
 
 
+def test_a_stray_cell_cannot_make_a_workbook_fill_the_memory(tmp_path):
+    with pd.ExcelWriter(tmp_path / "x.xlsx", engine="openpyxl") as book:
+        FRAME.to_excel(book)
+        book.sheets["Sheet1"]["XFD1000000"] = 1
+    with pytest.raises(ValueError, match="stray cells"):
+        read(tmp_path / "x.xlsx")
+
+
 def test_a_missing_reader_gives_the_install_line(save, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(ValueError, match=re.escape("pip install 'fastclq[excel]'")):
@@ -252,3 +263,9 @@ def test_labels_stay_text_and_may_be_missing(save):
     with pytest.raises(ValueError, match=r"--label-column .* 'Sex', 'cage'"):
         read_labels(path, None, options)
     assert read_labels(save("sex\nF\nM\nM\nF\n"), None, options).tolist() == list("FMMF")
+
+
+def test_a_word_for_missing_is_a_group_if_there_is_no_second_one(save):
+    path = save("id,cre,drug\na,+,A\nb,-,B\nc,NA,-\nd,-,none\n")
+    assert read_labels(path, "cre", ReadOptions()).tolist() == ["+", "-", None, "-"]
+    assert read_labels(path, "drug", ReadOptions()).tolist() == ["A", "B", None, None]

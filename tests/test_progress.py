@@ -15,3 +15,11 @@ def test_only_long_work_on_a_terminal_shows(capsys, monkeypatch, terminal, quiet
     printed = capsys.readouterr()
     assert ("Counting" in printed.err) == shown
     assert not printed.out
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_an_activity_shows_on_a_terminal_and_is_then_erased(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    with _progress.activity("Reading"):
+        assert ("Reading ..." in capsys.readouterr().err) == terminal
+    assert capsys.readouterr().err.startswith("\r ") == terminal

@@ -66,7 +66,11 @@ def read_labels(source: str, column: str | None, options: ReadOptions) -> pd.Ser
         raise ValueError(
             f"{source}: give --label-column with one of its columns: {examples(names, 20)}"
         )
-    labels = [None if is_missing(cell) else cell for cell in table.annotations[matches[0]]]
+    cells = table.annotations[matches[0]]
+    groups = {cell for cell in set(cells) if not is_missing(cell)}
+    if len(groups) == 1:  # "-" beside "+", or "none" beside "drug", is a group
+        groups |= {cell for cell in set(cells) if cell.lower() in ("-", "none", "null")}
+    labels = [cell if cell in groups else None for cell in cells]
     return pd.Series(labels, table.rows, object, matches[0])
 
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Callable
@@ -21,7 +22,9 @@ from .columns import sort_columns
 from .delimited import read_delimited
 from .table import ReadOptions, Table, check_size, set_aside
 
-MAX_WORKBOOK = 4_000_000_000
+MAX_SHEET_BYTES = 4_000_000_000
+MAX_SHEET_CELLS = 100_000_000
+LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -45,7 +48,10 @@ def read_table(source: str, options: ReadOptions) -> Table:
         path.stat()
         return reader(path, part, source, options)
     except UnicodeError:
-        reason = "it is not text in this encoding. Give --encoding, such as cp1252 or utf-16"
+        reason = (
+            "it is not text in this encoding. Give --encoding, such as cp1252 or utf-16, or, if "
+            f"it is no text file, one of these formats: {', '.join([*DECOMPRESSORS, *READERS])}"
+        )
     except (ValueError, ImportError) as error:
         reason = str(error)
     except MemoryError:
@@ -65,11 +71,7 @@ def _read_text(path: Path, part: str, name: str, options: ReadOptions) -> Table:
 def _read_workbook(path: Path, part: str, name: str, options: ReadOptions) -> Table:
     import_extra("python_calamine", "excel")
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK:
-                raise ValueError(
-                    f"it unpacks to more than {MAX_WORKBOOK / 1e9:g} GB, the limit. Save it as CSV"
-                )
+        _check_workbook_size(path)
     with pd.ExcelFile(path, engine="calamine") as book:
         wanted = [part] if part in book.sheet_names else None
         sheets = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
@@ -81,6 +83,21 @@ def _read_workbook(path: Path, part: str, name: str, options: ReadOptions) -> Ta
     sheets[title].to_csv(text, header=False, index=False)
     text.seek(0)
     return read_delimited(text, name, replace(options, delimiter=","))
+
+
+def _check_workbook_size(path: Path) -> None:
+    """A sheet is read as a rectangle, so one stray cell far from the table makes it huge."""
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                corner = LAST_CELL.search(file.read(2000))
+            letters, row = corner.groups() if corner else (b"", 0)
+            width = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
+            if member.file_size > MAX_SHEET_BYTES or width * int(row) > MAX_SHEET_CELLS:
+                raise ValueError(
+                    f"a sheet is beyond the limit of {MAX_SHEET_CELLS:,} cells or "
+                    f"{MAX_SHEET_BYTES / 1e9:g} GB. Delete any stray cells, or save it as CSV"
+                )
 
 
 def _read_parquet(path: Path, part: str, name: str, options: ReadOptions) -> Table:

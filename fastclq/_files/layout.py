@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,13 +69,15 @@ def _sniff_delimiter(lines: Sequence[str]) -> str:
     """Ask the csv module about lines from the middle, away from any title and footnote."""
     filled = [line for line in lines if line.strip(DELIMITERS + "\n")]
     middle = filled[len(filled) // 2 :][: 10 if sum(map(len, filled[-10:])) < 100_000 else 2]
+    sample = "".join(middle[: max(len(filled) // 4, 1)])
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(DELIMITERS)
+    sniffer.preferred = sorted(
+        DELIMITERS, key=lambda mark: not re.search(rf'[{mark}] *"?-?\d', sample)
+    )
     try:
-        return sniffer.sniff("".join(middle[: max(len(filled) // 4, 1)]), DELIMITERS).delimiter
-    except csv.Error:
-        # A single column has no delimiter. Any other file then fails with a pointer to the option.
-        return next((mark for mark in DELIMITERS if middle and mark in middle[0]), ",")
+        return sniffer.sniff(sample, DELIMITERS).delimiter
+    except csv.Error:  # one column, or ragged lines, which are reported later with their places
+        return max(",\t;", key=sample.count)
 
 
 def _find_header(rows: Sequence[list[str]], data: Sequence[list[str]]) -> tuple[int, bool]:
