@@ -114,17 +114,18 @@ def _name_suspects(axes: Axes, result: Comparison) -> None:
     if len(named) > MOST_NAMED:
         axes.set_title(f"{FEW_NAMED} of the {len(named):,} suspects are named", fontsize=8)
         named = named.head(FEW_NAMED)
+    if named.empty:
+        return
     named = named.sort_values("y_score")
     points = named[["x_score", "y_score"]].to_numpy()
     axes.autoscale_view()
     across, up = axes.transLimits.transform(points).T
+    heights = _spread(up)
     for side, shift, align in (across < 0.5, 0.05, "left"), (across >= 0.5, -0.05, "right"):
         if not side.any():
             continue
         edge = across[side].max() if shift > 0 else across[side].min()
-        for name, point, height in zip(
-            named.index[side], points[side], _spread(up[side]), strict=True
-        ):
+        for name, point, height in zip(named.index[side], points[side], heights[side], strict=True):
             axes.annotate(
                 _short(name),
                 point,

@@ -28,7 +28,7 @@ def test_numbers_are_read_as_python_reads_them(value, form):
 def test_nothing_else_is_read_as_a_number(cell):
     numbers, _, _, _, _, left = read(cell + "\n", [0])
     if not len(left):
-        expected = float("nan" if cell.strip() in ("", "NA") else cell)
+        expected = float("nan" if cell.strip() in ("", "NA", "-NA") else cell)
         assert numbers[0, 0] == pytest.approx(expected, rel=5e-16, abs=0, nan_ok=True)
 
 

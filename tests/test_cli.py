@@ -75,7 +75,7 @@ def test_the_table_and_the_plot_are_written(run, tmp_path):
 
 SAVERS = {
     "csv": lambda f, path: f.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
-    "tsv.gz": lambda f, path: f.to_csv(path, sep="\t", na_rep="NA"),
+    "tsv.gz": lambda f, path: f.to_csv(path, sep="\t", index_label=False, na_rep="NA"),
     "turned.csv": lambda f, path: f.T.assign(symbol="Xist").to_csv(path, index_label="gene"),
     "parquet": lambda f, path: f.to_parquet(path),
     "xlsx": lambda f, path: f.to_excel(path),

@@ -11,7 +11,7 @@ SUBJECT_NAME = re.compile(
     r"|barcode|obs)s?(id|name|barcode)?s?"
 )
 MEASUREMENT_NAME = re.compile(
-    r"idref|symbol|(ensembl|entrez|hugo|hgnc)[a-z]*|(gene|probe|probeset|transcript|feature"
+    r"idref|symbol|ens[a-z]*g|(ensembl|entrez|hugo|hgnc)[a-z]*|(gene|probe|probeset|transcript|feature"
     r"|protein|peptide|metabolite|analyte|marker|peak|snp|cpg|mirna|variable)s?(id|name|symbol)?s?"
 )
 OTHER_ID_NAME = re.compile(r"(.*[\W_])?(id|ID|Id)|.*[a-z](ID|Id)|Unnamed: \d+|")

@@ -133,7 +133,8 @@ def _name_columns(header: list[str], body: Sequence[list[str]], width: int) -> l
     while width > named and not any(row[width - 1] for row in body):
         width -= 1
     if named == width - 1 and header[0] and not _is_named(header):
-        return ["", *header[:named]]
+        stem = body[0][0].rstrip("0123456789")  # with no corner cell, ids such as Mouse12 may tell
+        return [stem if lists(stem) else "", *header[:named]]
     if named > width or len(header) < width:
         raise ValueError(
             f"its header has {named:,} names, but most rows have {width:,} cells. Correct the "

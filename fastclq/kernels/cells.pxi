@@ -30,7 +30,7 @@ cdef inline const char* after_digits(const char* at, uint64_t* value) noexcept n
 
 
 cdef inline const char* after_number(const char* at, char decimal, double* value) noexcept nogil:
-    """Read a plain number or NA and return its end, or NULL if there is neither."""
+    """Read a plain number, NA or NaN and return its end, or NULL if there is none."""
     cdef bint negative = at[0] == b"-"
     cdef const char* first = at + negative
     cdef const char* digit
@@ -45,7 +45,9 @@ cdef inline const char* after_number(const char* at, char decimal, double* value
         count -= power
     if count == 0:
         value[0] = NAN
-        return at + 2 if at == first and at[0] == b"N" and at[1] == b"A" else NULL
+        if at == first and at[0] | 32 == b"n" and at[1] | 32 == b"a":  # 32 sets the lower case
+            return at + 2 + (at[2] | 32 == b"n")
+        return NULL
     while count > 18:  # only leading zeros can keep so many digits from overflowing
         if first[0] != b"0" and first[0] != decimal:
             if count > 19:
