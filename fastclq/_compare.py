@@ -83,12 +83,13 @@ def compare(
         ids = ids[learned.tested]
         recorded = recorded and replace(recorded, codes=recorded.codes[learned.tested])
 
-    pvalue, share, interval = math.nan, math.nan, (math.nan, math.nan)
+    pvalue, share, interval, nameable = math.nan, math.nan, (math.nan, math.nan), False
     if learned.profile is not None:
         pvalue, share = learned.profile.test(tolerance).pvalue, learned.profile.share
         interval = learned.profile.interval()
-    any_discordant = learned.profile is not None and learned.profile.test().pvalue <= alpha
-    subjects = subject_table(learned, ids, recorded, alpha, any_discordant or pvalue <= alpha)
+        # At a share of one half, either half of the subjects could be called the discordant one.
+        nameable = min(pvalue, learned.profile.test().pvalue) <= alpha and interval[1] < 0.5
+    subjects = subject_table(learned, ids, recorded, alpha, nameable)
     names = list(subjects["x_cluster"].cat.categories)
     x_split = _describe(learned.spaces[0], learned.x, names)
     y_split = _describe(learned.spaces[1], learned.y, names)
@@ -108,12 +109,11 @@ def _describe(space: Space, scoring: Scoring, names: list[Any]) -> Split | None:
         return (columns if space.view.columns is None else space.view.columns[columns]).tolist()
 
     upper = int(np.count_nonzero(scoring.upper))
-    centers, spreads = scoring.histogram.clusters
     strength = np.abs(scoring.correlations)
     top = np.argsort(-strength)[:TOP_COLUMNS]
     return Split(
         {names[0]: len(scoring.scores) - upper, names[1]: upper},
-        float((centers[1] - centers[0]) / spreads.mean()),
+        scoring.histogram.separation,
         named(top[strength[top] >= strength.max() / 3]),
         named(np.flatnonzero(~space.varying)),
     )

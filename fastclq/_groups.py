@@ -27,7 +27,7 @@ def whole_group(
     """
     if profile.share * profile.n < FEWEST_MEMBERS - 0.5 or profile.test().pvalue > 0.1:
         return ""
-    suspect = (profile.discordance() > 0.5).take(profile.mixture.cell_of_subject)
+    suspect = (profile.best_odds() > 0).take(profile.mixture.cell_of_subject)
     disputed = scorings[0].upper != scorings[1].upper
     likely, unlikely = disputed & suspect, ~(disputed | suspect)
     for space, scoring in zip(spaces, scorings, strict=True):

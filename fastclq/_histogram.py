@@ -68,6 +68,12 @@ class Histogram:
         low, middle, high = self.score_at([lower * levels, lower + (n - lower) * levels]).T
         return middle, np.maximum((high - low) / 2, self.width)
 
+    @property
+    def separation(self) -> float:
+        """The distance between the clusters, in their mean spread."""
+        centers, spreads = self.clusters
+        return float((centers[1] - centers[0]) / spreads.mean())
+
     def bin_of_code(self, edges: Floats) -> NDArray[np.intc]:
         """Which of the wider bins between `edges` each fine bin falls in."""
         bounds = np.ceil((edges - self.low) / self.width - 0.5).astype(np.intp).clip(0, BINS)

@@ -46,6 +46,8 @@ def as_labels(labels: Any, pair: Pair) -> Labels:
         labels = labels.reindex(ids)
 
     codes, names = pd.factorize(labels.mask(labels.isin([""])), sort=True)
+    if len(names) == 0:
+        raise ValueError("labels has no value for any subject of x and y")
     if len(names) != 2:
         raise ValueError(
             f"labels must have two groups, but it has {len(names):,}: {examples(names, 12)}. "

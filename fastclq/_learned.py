@@ -88,4 +88,6 @@ def _no_clusters(spaces: tuple[Space, Space], x: Scoring, y: Scoring, labelled: 
                 f" {name} looks like raw counts: divide each subject's counts by their total, "
                 "multiply by 10,000 and take log(1 + value)."
             )
+    if not labelled and any(space.varying.sum() > 1 for space in failed):
+        reason += " If you expect a split, keep just its two groups, or give labels to pick it."
     return reason

@@ -37,6 +37,7 @@ class Mixture:
         self.n, self.flexible = len(x.codes), noise == "flexible"
         self.wild = self.flexible and (has_wild_scores(x) or has_wild_scores(y))
         self.valley_margin = min(x.valley.margin, y.valley.margin)
+        self.separation = min(x.separation, y.separation)
         edges = _edges(x), _edges(y)
         self.cell_of_subject, self.table = _tabulate(x, y, edges, workers)
         self._margins, self._prior_mean = margins_of((x, y), edges, self.flexible, self.wild)

@@ -83,17 +83,37 @@ class Profile:
 
     def interval(self) -> tuple[float, float]:
         """95% limits. The upper one allows one subject more, as zero in n is worth 3 / n."""
-        low = math.sin(self._limit(-1)) ** 2 if self.share > 0 else 0.0
-        high = math.sin(self._limit(+1)) ** 2
+        low, high = math.sin(self._lower[0]) ** 2, math.sin(self._limit(+1)[0]) ** 2
         return min(low, 1 - high), min(high + 1 / self.n, 1 - low, 0.5)
 
-    def discordance(self) -> Floats:
-        """Each cell's probability of being discordant, for a share of at least one subject."""
-        share = min(max(math.sin(self.angle) ** 2, 1 / self.n), 1 - 1 / self.n)
-        return _logistic(self.laws.log_ratio + math.log(share / (1 - share)))
+    def best_odds(self) -> Floats:
+        """Each cell's log odds of being discordant, under the best fit."""
+        return self.laws.log_ratio + self._log_odds(self.angle, least=1)
 
-    def _limit(self, side: int) -> float:
-        """The angle at which the likelihood has fallen by 1.96 standard errors."""
+    def discordance(self) -> Floats:
+        """Each cell's probability of being discordant.
+
+        Where the clusters are close, the best fit is too sure: it owes its discordant share to the
+        very subjects in question. There the fit at the share's lower limit speaks instead.
+        """
+        trust = min(max((self.mixture.separation - 6) / 4, 0), 1)
+        if trust == 1:
+            return _logistic(self.best_odds())
+        angle, fit = self._lower
+        laws = self.laws if fit is self.best else Laws(self.mixture, fit)
+        cautious = laws.log_ratio + self._log_odds(angle, least=0.5)
+        return _logistic(trust * self.best_odds() + (1 - trust) * cautious)
+
+    def _log_odds(self, angle: float, least: float) -> float:
+        count = min(max(self.n * math.sin(angle) ** 2, least), self.n - least)
+        return math.log(count / (self.n - count))
+
+    @cached_property
+    def _lower(self) -> tuple[float, Optimum]:
+        return self._limit(-1) if self.share > 0 else (0.0, self.best)
+
+    def _limit(self, side: int) -> tuple[float, Optimum]:
+        """The angle at which the likelihood has fallen by 1.96 standard errors, and a fit there."""
         goal = 1.96 * math.sqrt(self.doubt)
         room = math.pi / 2 - self.angle if side > 0 else self.angle
         step = goal * max(ANGLE_SD * math.sqrt(abs(self.best.covariance[0, 0])), 0.5 / self.n**0.5)
@@ -112,7 +132,7 @@ class Profile:
                 step = near[0] + (far[0] - near[0]) * (goal - near[1]) / (far[1] - near[1])
             if abs(root / goal - 1) < 0.1:
                 break
-        return self.angle + side * min(step, room)
+        return self.angle + side * min(step, room), fit
 
     def _tail_weight(self, tolerance: float) -> float:
         """The factor on the chi-square(1) tail, which textbooks put at one half.

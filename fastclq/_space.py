@@ -70,15 +70,30 @@ class Space:
             view, self.moments, scales, seed=self.seed, least=LANCZOS_COMPONENTS
         )
         if view.p > max(view.n / 10, 50):
-            columns = outstanding_columns(variance * self.varying, view.n)[:GRAM_COLUMNS]
-            if len(columns):
-                few = take_columns(view, columns)
-                moments = column_moments(few, covariance=True)
-                [part] = principal_components(few, moments, [np.ones(few.p)])
-                weights = np.zeros((len(part.weights), view.p))
-                weights[:, columns] = part.weights
-                found.append(replace(part, weights=weights))
+            found += self._of_columns(outstanding_columns(variance * self.varying, view.n))
         return found
+
+    def screen_by(self, target: Floats) -> None:
+        """Where only the leading components are known, add those of the columns that plainly
+        follow a centred target. So few pass, by so much, that no one subject decides which."""
+        if self.moments.covariance is None:
+            variance = np.where(self.varying, self.moments.variance, np.inf)
+            strength = self._covariances(target) ** 2 / variance / target.var() * self.view.n
+            best = np.argsort(-strength)[:32]
+            self.scalings.extend(self._of_columns(best[strength[best] > 4 * np.log(self.view.p)]))
+
+    def _of_columns(self, columns: NDArray[np.intp]) -> list[Components]:
+        columns = columns[:GRAM_COLUMNS]
+        if len(columns) == 0:
+            return []
+        few = take_columns(self.view, columns)
+        [part] = principal_components(few, column_moments(few, covariance=True), [np.ones(few.p)])
+        weights = np.zeros((len(part.weights), self.view.p))
+        weights[:, columns] = part.weights
+        return [replace(part, weights=weights)]
+
+    def _covariances(self, target: Floats) -> Floats:
+        return (back_project(self.view, target) - self.moments.mean * target.sum()) / self.view.n
 
     def over_missing(self, values: Floats) -> Floats:
         """For each subject, the sum of `values` over the columns in which it has no value."""
@@ -101,7 +116,7 @@ class Space:
     def regress(self, target: Floats) -> Regression:
         """Ridge regression of a centred target. Cross-validation picks the scaling and ridge."""
         n, mean = self.view.n, self.moments.mean
-        covariances = (back_project(self.view, target) - mean * target.sum()) / n
+        covariances = self._covariances(target)
         total, fits = np.einsum("i,i", target, target) / n, []
         for components in self.scalings:
             variances = components.variances

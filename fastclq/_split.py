@@ -72,6 +72,7 @@ def labelled_split(space: Space, labels: NDArray[np.int8]) -> Scoring:
     known = (labels >= 0) & present
     if len(np.unique(labels[known])) < 2:
         return _scoring(space, np.zeros(space.view.n))
+    space.screen_by(_target(labels == 1, known))
     scoring = _discriminant(space, labels == 1, known)
     # Train again, with the view's own word on subjects whose label is missing or plainly wrong.
     centers, spreads = scoring.histogram.clusters
@@ -113,7 +114,7 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
         column = along(1.0 * (np.arange(space.view.p) == space.bimodality().argmin()))
         # A heap of ties, such as a gene's zeros, is a mode but no cluster of subjects.
         if np.diff(column.histogram.below).max() < 0.1 * space.view.n:
-            yield 0.35 * math.sqrt(2 * math.log(space.view.p)), [column]
+            yield 0.8 + 0.35 * math.sqrt(2 * math.log(space.view.p)), [column]
 
 
 def _among(weights: Floats, others: list[Floats], space: Space) -> bool:
@@ -128,10 +129,16 @@ def _among(weights: Floats, others: list[Floats], space: Space) -> bool:
     )
 
 
-def _discriminant(space: Space, upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Scoring:
-    share = np.count_nonzero(upper & known) / np.count_nonzero(known)
-    target = upper - share
+def _target(upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Floats:
+    """The indicator of the upper cluster, less its share; zero where the cluster is not known."""
+    target = np.subtract(upper, np.count_nonzero(upper & known) / np.count_nonzero(known))
     target *= known
+    return target
+
+
+def _discriminant(space: Space, upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Scoring:
+    target = _target(upper, known)
+    share = -float(target.min())
     fit = space.regress(target)
     scores = fit.scores if space.present is None else _missing_at_midpoint(space, fit, share)
     spread = np.sqrt(space.moments.variance * share * (1 - share))

@@ -20,14 +20,10 @@ if TYPE_CHECKING:
 
 STATUSES = ["agree", "discordant", "uncertain", "mislabelled"]
 AGREE, DISCORDANT, UNCERTAIN, MISLABELLED = range(4)
-AGREE_BELOW = 0.1
-# The likeliest subjects are called discordant, each above CALL_ABOVE, for as long as their mean
-# probability holds up. A short list costs little to check, so its bar is lower.
-CALL_ABOVE, CALLED_MEAN, CALLED_MEAN_OF_FEW, FEW = 0.6, 0.92, 0.85, 6
 
 
 def subject_table(
-    learned: Learned, ids: pd.Index, labels: Labels | None, alpha: float, any_discordant: bool
+    learned: Learned, ids: pd.Index, labels: Labels | None, alpha: float, nameable: bool
 ) -> pd.DataFrame:
     """`ids` and `labels` are those of the tested subjects."""
     import pandas as pd
@@ -42,11 +38,14 @@ def subject_table(
     else:
         by_cell, cells = learned.profile.discordance(), learned.profile.mixture.cell_of_subject
         calls = np.full(len(by_cell), UNCERTAIN, np.int8)
-        calls[by_cell < AGREE_BELOW] = AGREE
-        if any_discordant:
-            calls[_called(by_cell, learned.profile.mixture.table.ravel())] = DISCORDANT
+        calls[by_cell < 0.1] = AGREE
+        if nameable:
+            # Tails drawn out over ten spreads and more are overstated, so there less will do.
+            sure = np.interp(learned.profile.mixture.separation, [10, 13], [0.85, 0.5])
+            calls[by_cell > sure] = DISCORDANT
         discordance, status = by_cell.take(cells), calls.take(cells)
         status[(status == DISCORDANT) & (x == y)] = UNCERTAIN
+        status[(status == AGREE) & (x != y)] = UNCERTAIN
         if labels is not None:
             wrong = _contradicts(learned.profile, labels.codes, alpha)
             status[wrong & (x == y) & (x != labels.codes)] = MISLABELLED
@@ -71,14 +70,6 @@ def _categories(*names: Any) -> pd.CategoricalDtype:
     import pandas as pd
 
     return pd.CategoricalDtype(list(names))
-
-
-def _called(probability: Floats, counts: NDArray[np.intp]) -> NDArray[np.intp]:
-    cells = np.flatnonzero((probability > CALL_ABOVE) & (counts > 0))
-    cells = cells[np.argsort(-probability[cells])]
-    called = counts[cells].cumsum()
-    slack = (CALLED_MEAN - CALLED_MEAN_OF_FEW) * np.minimum(called, FEW)
-    return cells[(probability[cells] * counts[cells]).cumsum() + slack >= CALLED_MEAN * called]
 
 
 def _clusters(scoring: Scoring) -> NDArray[np.int8]:

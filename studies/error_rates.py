@@ -15,6 +15,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the cells run side by side
 
 import numpy as np
 from noise import BEYOND, GRID, draw
+from scipy import stats
 
 import fastclq
 
@@ -60,6 +61,7 @@ def noise_rows(run, kinds, sizes, variants, share=0.0):
     """One row a kind: by n, the mean rate and the highest of any separation; then undetermined."""
     names = [f"n = {n:,}, p = {columns}" for n, columns, _ in sizes]
     heading("Noise", *names, "Undetermined at a >= 3")
+    cells = {}
     for kind in kinds:
         shown, clear = [], []
         for n, columns, draws in sizes:
@@ -71,7 +73,16 @@ def noise_rows(run, kinds, sizes, variants, share=0.0):
             every = list(itertools.chain(*groups))
             shown.append(f"{rate(every):.3f} ({max(rates):.3f})" if rates else "no verdict")
             clear += groups[2] + groups[3]
+            for (a, variant), result in zip(
+                itertools.product(LENGTHS, variants), every, strict=True
+            ):
+                cells[f"{kind}, n = {n}, p = {columns}, a = {a}, {variant}"] = result[:, 0]
         row(kind, *shown, undetermined(clear))
+    print("\nThe single cells most surely above 8%, with the chance of as many alarms at 8%:")
+    counts = {name: ((p <= 0.05).sum(), (p <= 1).sum()) for name, p in cells.items()}
+    chances = {name: stats.binom.sf(k - 1, n, 0.08) for name, (k, n) in counts.items()}
+    for name in sorted(chances, key=chances.get)[:4]:
+        print("- {}: {} of {} ({:.2g})".format(name, *counts[name], chances[name]))
 
 
 def grid(run):
@@ -135,7 +146,7 @@ def intervals(run):
             np.mean(covered),
             min(covered),
             f"{width:.4f}",
-            right / called if share else "",
+            right / called if share and called else "",
         )
 
 

@@ -42,7 +42,8 @@ def test_the_result_describes_the_swaps_and_the_split(views):
 def test_consistent_says_what_it_cannot_rule_out(views):
     result = fastclq.compare(views[0][4:], views[1][4:])
     assert (result.verdict, result.discordant) == ("consistent", [])
-    assert "up to 2 discordant subjects" in result.reason
+    assert result.share_interval == pytest.approx((0, 3 / 396), abs=0.5 / 396)  # the rule of three
+    assert f"up to {int(396 * result.share_interval[1])} discordant subjects" in result.reason
     assert "inside one cluster" in result.reason
 
 
@@ -247,3 +248,13 @@ def test_one_mean_alone_is_refused(views):
 def test_import_is_light():
     code = "import sys, fastclq; sys.exit('pandas' in sys.modules or 'matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_labels_find_a_few_quiet_columns_among_very_many():
+    rng = np.random.default_rng(0)
+    sex = rng.integers(2, size=200)
+    x, y = (rng.standard_normal((200, 3000)) * rng.uniform(1, 9, 3000) for _ in range(2))
+    x[:, :4], y[:, :4] = 6 * sex[:, None] + rng.standard_normal((2, 200, 4))
+    x[0, :4] = 6 - x[0, :4]
+    result = fastclq.compare(x, y, labels=sex)
+    assert result.subjects["odd_one_out"].dropna().to_dict() == {0: "x"}

@@ -99,6 +99,18 @@ def test_labels_pick_the_split(load, name):
         assert (result.subjects[view] == result.subjects["label"]).mean() > 0.95
 
 
+def test_swapped_cells_are_named_with_labels(load):
+    """Not always all six: some T cells' RNA lies halfway to the NK cells' without any swap."""
+    x, y, labels = load("T/NK")
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(10):
+        swapped, ids = with_swaps(x, labels, rng)
+        named = set(fastclq.compare(swapped, y, labels=labels).discordant)
+        assert named <= ids
+        found += len(named)
+    assert found >= 50
+
+
 @pytest.mark.parametrize("name", ["genotypes", "T/NK"])
 def test_shuffled_labels_pick_nothing(load, name):
     x, y, labels = load(name)

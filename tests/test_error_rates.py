@@ -1,0 +1,93 @@
+"""Seeded simulations of the learned tests, small enough for every run.
+
+studies/error_rates.py is the full version. Limits here allow for the few draws: a rate fails when
+it is above its bound with 99.9% confidence.
+"""
+
+import warnings
+
+import numpy as np
+import pytest
+from noise import BEYOND, GRID, draw
+from scipy import stats
+
+import fastclq
+
+
+def results(draws, n, length, kind="Gaussian", *, options=None, **design):
+    rng = np.random.default_rng(0)
+    return [
+        fastclq.compare(*draw(rng, n, length, kind, **design), **options or {})
+        for _ in range(draws)
+    ]
+
+
+def assert_at_most(events, bound):
+    assert len(events) >= 10
+    assert stats.binom.sf(sum(events) - 1, len(events), bound) > 1e-3
+
+
+def alarms(found):
+    return [each.verdict == "differ" for each in found if each.verdict != "undetermined"]
+
+
+@pytest.mark.parametrize("kind", GRID)
+def test_false_alarms_on_the_noise_grid(kind):
+    found = results(80, 200, 2, kind) + results(60, 1000, 3, kind, lower=0.8)
+    found += results(40, 200, 3, kind, copula=0.5, columns=20) + results(12, 30_000, 2, kind)
+    assert_at_most(alarms(found), 0.05)
+    assert_at_most([each.verdict == "undetermined" for each in found[80:]], 0.05)
+
+
+@pytest.mark.parametrize("kind", BEYOND)
+def test_false_alarms_on_other_noise(kind):
+    columns = 20 if kind == "zero-inflated" else 1
+    found = results(30, 1000, 4, kind, columns=columns)
+    assert_at_most(alarms(found + results(6, 30_000, 4, kind, columns=columns)), 0.08)
+
+
+def test_false_alarms_at_the_tolerance():
+    found = results(100, 500, 2.5, "gamma(4)", discordant=25, options={"tolerance": 0.05})
+    assert_at_most(alarms(found), 0.05)
+
+
+@pytest.mark.parametrize(("n", "columns"), [(50, 1), (50, 200), (400, 20)])
+def test_false_alarms_with_gaussian_noise(n, columns):
+    assert_at_most(alarms(results(80, n, 3, columns=columns, options={"noise": "gaussian"})), 0.05)
+
+
+@pytest.mark.parametrize("test", [fastclq.hc_test, fastclq.bonferroni_test])
+def test_false_alarms_of_the_other_learned_tests(test):
+    rng = np.random.default_rng(0)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        pvalues = [test(*draw(rng, 500, 2.5, kind)).pvalue for kind in GRID * 30]
+    assert_at_most([p <= 0.05 for p in pvalues if not np.isnan(p)], 0.05)
+
+
+@pytest.mark.parametrize(
+    ("n", "length", "kind", "discordant", "power"),
+    [
+        (1000, 2, "Gaussian", 4, 0.59),
+        (1000, 3, "Gaussian", 1, 0.8),
+        (1000, 3, "Student t5", 10, 0.9),
+    ],
+)
+def test_power(n, length, kind, discordant, power):
+    found = results(80, n, length, kind, discordant=discordant)
+    assert_at_most([each.verdict != "differ" for each in found], 1 - power)
+
+
+@pytest.mark.parametrize("discordant", [0, 5, 50, 250])
+def test_the_interval_covers_and_the_calls_are_right(discordant):
+    found = [each for kind in GRID for each in results(12, 500, 3.5, kind, discordant=discordant)]
+    intervals = [each.share_interval for each in found]
+    assert_at_most([not low <= discordant / 500 <= high for low, high in intervals], 0.05)
+    assert all(each.verdict == "differ" for each in found if each.discordant)
+    if 0 < discordant < 250:
+        assert_at_most([row >= discordant for each in found for row in each.discordant], 0.1)
+
+
+@pytest.mark.parametrize("kind", ["Gaussian", "Student t3", "log-normal(0.5)"])
+def test_one_cluster_is_undetermined(kind):
+    found = results(50, 200, (0, 6), kind) + results(50, 200, (0, 6), kind, columns=20)
+    assert_at_most([each.verdict != "undetermined" for each in found], 0.03)
