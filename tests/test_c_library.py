@@ -125,6 +125,7 @@ def test_pvalues_give_the_numbers_of_python(n):
 
 
 @pytest.mark.parametrize("flags", [SHARED, STATIC], ids=["shared", "static"])
+@pytest.mark.links
 def test_c_example(flags, tmp_path):
     run("cc", "-std=c99", *STRICT, EXAMPLES / "known_means.c", *flags, "-o", tmp_path / "example")
     x, y, *_ = fastclq.simulate(2000, 2.0, 1.5, discordant=10, rng=0)
@@ -133,6 +134,8 @@ def test_c_example(flags, tmp_path):
     np.testing.assert_allclose(found, numbers(*python_tests(x, y, 2.0, 1.5)), rtol=1e-11)
 
 
+@pytest.mark.links
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_cpp_example(tmp_path):
     run("c++", "-std=c++11", *STRICT, EXAMPLES / "stream.cpp", *SHARED, "-o", tmp_path / "example")
     x, y, *_ = fastclq.simulate(5000, 2.0, 1.5, discordant=20, rng=0)
@@ -165,6 +168,7 @@ def test_numba_example():
 
 
 @linux_only
+@pytest.mark.links
 def test_bad_input_and_failed_allocations_are_clean(tmp_path):
     """Valgrind sees every access. Without it, the sanitizer still finds leaks and bad frees."""
     checker = ["valgrind", "-q", "--error-exitcode=1", "--leak-check=full"]
@@ -177,6 +181,7 @@ def test_bad_input_and_failed_allocations_are_clean(tmp_path):
 
 @linux_only
 @pytest.mark.parametrize("name", ["libfastclq.so", "libfastclq.a"])
+@pytest.mark.links
 def test_library_has_only_its_own_names_no_state_and_no_python(name):
     symbols = [line.split()[-2:] for line in run("nm", ARCHIVE.with_name(name)).splitlines()]
     symbols = [symbol for symbol in symbols if len(symbol) == 2]

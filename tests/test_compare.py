@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -247,7 +248,7 @@ def test_one_mean_alone_is_refused(views):
 
 def test_import_is_light():
     code = "import sys, fastclq; sys.exit('pandas' in sys.modules or 'matplotlib' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(fastclq.__file__).parents[1])
 
 
 def test_labels_find_a_few_quiet_columns_among_very_many():
