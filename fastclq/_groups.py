@@ -56,6 +56,6 @@ def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> 
     (low, middle, high), (start, center, end) = (
         np.quantile(scores[group], [0.16, 0.5, 0.84]) for group in (inside, ~inside)
     )
-    spread = (high - low + end - start) / 4
-    chance = 3 * math.sqrt(1 / len(members) + 1 / len(peers))
+    spread = (max(high - low, end - start) + end - start) / 4  # a few members may look alike
+    chance = 4 * math.sqrt(1 / len(members) + 1 / len(peers))
     return bool(middle - center > max(DISTINCT, 1 + chance) * spread)

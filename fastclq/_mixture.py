@@ -1,6 +1,7 @@
 """The learned model of two views' scores: its bins and its fit."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,16 @@ from ._view import Floats, row_blocks
 
 # Bin edges about a cluster's centre, in its spreads: a quarter apart near it, wider far away.
 OFFSETS = 3 * np.sinh((np.arange(-140, 140) + 0.5) / 12)
+
+
+@dataclass(frozen=True)
+class Laws:
+    """What a fit says of each cell of the table."""
+
+    log_agreeing: Floats  # the log probability of the cell for an agreeing subject
+    discordant: Floats  # its probability for a discordant one
+    log_ratio: Floats  # discordant against agreeing
+    log_upper_odds: Floats  # upper clusters against lower ones, for an agreeing subject
 
 
 class Mixture:
@@ -80,14 +91,15 @@ class Mixture:
         """The parameters of each margin, one a row."""
         return self._parameters(fit.point)[:ANGLE].reshape(4, SHAPE)
 
-    def log_probabilities(self, fit: Optimum) -> Floats:
-        """For every cell and the components 00, 01, 10, 11, weighted as if half were discordant."""
+    def laws(self, fit: Optimum) -> Laws:
         parameters = self._parameters(fit.point)
-        parameters[ANGLE] = math.pi / 4
+        parameters[ANGLE] = math.pi / 4  # gives each of the two laws a weight of one half
         logs = np.empty((self.table.size, 4))
         everywhere = self._likelihood_of(np.arange(self.table.size))
         everywhere.evaluate(parameters, np.empty(PARAMETERS), None, logs)
-        return logs
+        lower, lower_upper, upper_lower, upper = (logs + math.log(2)).T
+        agreeing, discordant = np.logaddexp(lower, upper), np.logaddexp(lower_upper, upper_lower)
+        return Laws(agreeing, np.exp(discordant), discordant - agreeing, upper - lower)
 
     def _parameters(self, point: Floats) -> Floats:
         return self._prior_mean + self._loadings @ point
@@ -106,6 +118,10 @@ class Mixture:
 def angle_of(fit: Optimum) -> float:
     """The fit's discordant share as an angle from 0 to pi / 2, where its errors are even."""
     return math.asin(abs(math.sin(fit.point[0] * ANGLE_SD)))
+
+
+def logistic(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def _cross_products(gradients: Floats, loadings: Floats) -> Floats:

@@ -4,6 +4,7 @@ Each cluster in each view, a margin, has the distribution Phi(h(u)) for a standa
 a rising curve h. Gaussian noise makes h a line. Flexible noise lets log h' bend: by a skew, a tail
 weight, a peak, and small local steps that stand for our doubt about the shape. A normal prior holds
 them all, so few subjects get a nearly Gaussian model and many get one that follows their data.
+The kernel forbids a second mode, which is what a group of discordant subjects looks like.
 """
 
 import math
@@ -53,8 +54,8 @@ def margins_of(
         _fill_basis((u[1:] + u[:-1]) / 2, out.basis[margin, :size])
         if wild:
             # A broad Cauchy about the other cluster: discordance must then show as a narrow bump.
-            width = 0.75 / _freedom(len(views[0].codes)) ** 0.6
-            far = (edges[view] - centers[1 - own]) / (width * (centers[1] - centers[0]))
+            width = 0.75 * (centers[1] - centers[0]) / _freedom(len(views[0].codes)) ** 0.6
+            far = (edges[view] - centers[1 - own]) / max(width, 2.5 * spreads[1 - own])
             far[0], far[-1] = -np.inf, np.inf
             out.strays[margin, :size] = np.diff(np.arctan(far)) / math.pi
         mean[margin * SHAPE + LOCATION] = u[anchor]

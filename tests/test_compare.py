@@ -72,9 +72,11 @@ def test_more_discordance_does_not_hide_itself(test, discordant):
     assert test(x, y).pvalue < 1e-3
 
 
-def test_independent_clusterings_differ_in_half_the_subjects():
+@pytest.mark.parametrize(("n", "length"), [(2000, 2), (200_000, 1.5), (200_000, 3)])
+def test_independent_clusterings_differ_in_half_the_subjects(n, length):
     rng = np.random.default_rng(0)
-    result = fastclq.compare(draw(rng, 2000, 3, columns=5)[0], draw(rng, 2000, 2, columns=9)[0])
+    result = fastclq.compare(draw(rng, n, length, columns=5)[0], draw(rng, n, length)[0])
+    assert result.discordant == []
     assert result.verdict == "differ"
     assert 0.46 < result.share <= result.share_interval[1] <= 0.5
 

@@ -91,3 +91,8 @@ def test_the_interval_covers_and_the_calls_are_right(discordant):
 def test_one_cluster_is_undetermined(kind):
     found = results(50, 200, (0, 6), kind) + results(50, 200, (0, 6), kind, columns=20)
     assert_at_most([each.verdict != "undetermined" for each in found], 0.03)
+
+
+def test_a_comb_of_rounded_values_is_no_discordance():
+    assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
+    assert not any(alarms(results(6, 30_000, 1.5, "rounded")))

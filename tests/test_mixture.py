@@ -34,8 +34,8 @@ def test_the_gradient_is_the_slope_and_the_fit_is_the_top(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_cells_probabilities_sum_to_one(kind):
     model = mixture(kind, copula=0.5)
-    agreeing = np.exp(model.log_probabilities(model.fit()))[:, [0, 3]].sum()
-    assert 2 * agreeing == pytest.approx(1, abs=0.002)
+    agreeing = np.exp(model.laws(model.fit()).log_agreeing).sum()
+    assert agreeing == pytest.approx(1, abs=0.002)
 
 
 def test_the_gaussian_statistic_is_the_plain_profile_likelihood_ratio():

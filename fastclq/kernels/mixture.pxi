@@ -48,6 +48,7 @@ cdef struct Table:
     # the table lists every cell, give n here and the counts are treated as Poisson, which cannot
     # gain from that. Otherwise give zero.
     double exposure
+    double subjects
     Bin* bins
     Edge* edges
 
@@ -98,20 +99,46 @@ cdef inline void fill_bin(const Edge* low, const Edge* high, Bin* out) noexcept 
 cdef inline void add_strays(double root, double mass, Bin* out) noexcept nogil:
     """Mix in strays, whose normal score is zero: they tell nothing of the other view."""
     cdef Py_ssize_t k
-    cdef double odds = root * root + 1e-30
+    cdef double bounded = 1 / (1 + 25 * root * root)  # keeps strays under 4% of a cluster
+    cdef double odds = root * root * bounded + 1e-30, odds_slope = 2 * root * bounded * bounded
     cdef double density = simd_exp(out.log_mass) + odds * mass
-    cdef double stray = odds * mass / density, regular = 1 - stray, pull = 2 * root * mass / density
+    cdef double stray = odds * mass / density, regular = 1 - stray, pull
+    pull = odds_slope * mass / density
     for k in range(SHAPE):
         out.mass_slope[k] *= regular
         out.score_slope[k] = regular * out.score_slope[k] + out.score * stray * out.mass_slope[k]
     out.log_mass = simd_log(density / (1 + odds))
     out.score *= regular
-    out.mass_slope[<int>STRAY] = pull - 2 * root / (1 + odds)
+    out.mass_slope[<int>STRAY] = pull - odds_slope / (1 + odds)
     out.score_slope[<int>STRAY] = -out.score * pull
 
 
-cdef inline void fill_margin(const Table* table, Py_ssize_t margin,
-                             const double* shape) noexcept nogil:
+cdef inline double second_mode_penalty(const Table* table, Py_ssize_t margin, Py_ssize_t way,
+                                       double* gradient) noexcept nogil:
+    """The cost of a density that rises again, going one way from one spread off the centre.
+
+    It grows with n as the likelihood does: a cluster with a second mode could explain anything.
+    """
+    cdef const Bin* bins = table.bins + margin * table.stride
+    cdef const double* widths = table.widths + margin * table.stride
+    cdef Py_ssize_t j = table.anchors[margin] - (way < 0)
+    cdef double distance = 0, penalty = 0, rise, weight
+    while 0 < j + way < table.sizes[margin] - 1:
+        if distance >= 1:
+            rise = bins[j + way].log_mass - bins[j].log_mass + simd_log(widths[j] / widths[j + way])
+            if rise > 0:
+                weight = 50 * table.subjects * simd_exp(bins[j + way].log_mass)
+                penalty += weight * rise * rise
+                add_slopes(bins + j + way, -weight * rise * (2 + rise), 0, gradient)
+                add_slopes(bins + j, 2 * weight * rise, 0, gradient)
+        distance += widths[j]
+        j += way
+    return penalty
+
+
+cdef inline double fill_margin(const Table* table, Py_ssize_t margin, const double* shape,
+                               double* gradient) noexcept nogil:
+    """Fill the margin's bins. Returns its penalty, whose slope is taken off `gradient`."""
     cdef Py_ssize_t size = table.sizes[margin], anchor = table.anchors[margin], j
     cdef Py_ssize_t first = margin * table.stride
     cdef Edge* edges = table.edges
@@ -129,8 +156,12 @@ cdef inline void fill_margin(const Table* table, Py_ssize_t margin,
         edges[j].tail = mills_ratio(fabs(edges[j].h))
     for j in range(size):
         fill_bin(edges + j, edges + j + 1, table.bins + first + j)
+    cdef double penalty = (second_mode_penalty(table, margin, -1, gradient)
+                           + second_mode_penalty(table, margin, 1, gradient))
+    for j in range(size):
         if table.strays[first + j] > 0:
             add_strays(shape[<int>STRAY], table.strays[first + j], table.bins + first + j)
+    return penalty
 
 
 cdef simd mixture_likelihood(const Table* table, const double* parameters, double* total,
@@ -151,17 +182,17 @@ cdef simd mixture_likelihood(const Table* table, const double* parameters, doubl
     cdef Bin* bins[4]
     cdef double largest, density, count, expected, by_agreeing, by_discordant
     cdef Py_ssize_t cell, m, k
+    total[0] = 0
+    for k in range(PARAMETERS):
+        gradient[k] = 0
     for m in range(4):
-        fill_margin(table, m, parameters + m * SHAPE)
+        total[0] -= fill_margin(table, m, parameters + m * SHAPE, gradient + m * SHAPE)
         rho[m] = 0.95 * tanh(parameters[CORRELATION + (0 if m == 0 else 1 if m == 3 else 2)])
         rho_slope[m] = 0.95 - rho[m] * rho[m] / 0.95
         precision[m] = 1 / (1 - rho[m] * rho[m])
         constant[m] = (log(weight[m]) if weight[m] > 0 else -1e300) - 0.5 * log1p(-rho[m] * rho[m])
     by_agreeing = -2 * sine / cosine
     by_discordant = 2 * cosine / sine if sine != 0 else 0
-    total[0] = 0
-    for k in range(PARAMETERS):
-        gradient[k] = 0
 
     for cell in range(table.cells):
         count = table.counts[cell]
@@ -248,6 +279,7 @@ cdef class Likelihood:
         cdef double[::1] bins = np.zeros(4 * stride * sizeof(Bin) // 8)
         cdef double[::1] edges = np.zeros((stride + 1) * sizeof(Edge) // 8)
         self.arrays = basis, widths, strays, rows, columns, counts, bins, edges
+        self.table.subjects = np.sum(counts)
         self.table.cells, self.table.stride = counts.shape[0], stride
         self.table.sizes, self.table.anchors, self.table.reach = sizes, anchors, reach
         self.table.basis, self.table.widths = &basis[0, 0, 0], &widths[0, 0]
