@@ -87,8 +87,8 @@ def compare(
     if learned.profile is not None:
         pvalue, share = learned.profile.test(tolerance).pvalue, learned.profile.share
         interval = learned.profile.interval()
-        # At a share of one half, either half of the subjects could be called the discordant one.
-        nameable = min(pvalue, learned.profile.test().pvalue) <= alpha and interval[1] < 0.5
+        # Near a share of one half the views are unrelated, and no subject is the exception.
+        nameable = min(pvalue, learned.profile.test().pvalue) <= alpha and interval[1] < 0.45
     subjects = subject_table(learned, ids, recorded, alpha, nameable)
     names = list(subjects["x_cluster"].cat.categories)
     x_split = _describe(learned.spaces[0], learned.x, names)
