@@ -27,8 +27,8 @@ def as_labels(labels: Any, pair: Pair) -> Labels:
         labels = pd.Series(labels)
     if np.ndim(labels) != 1:
         raise ValueError(f"labels must be one value per subject; got shape {np.shape(labels)}")
-    labels, ids = pd.Series(labels), pair.x.ids
-    if ids is None or is_row_numbers(labels.index) or is_row_numbers(ids):
+    has_index, labels, ids = isinstance(labels, pd.Series), pd.Series(labels), pair.x.ids
+    if ids is None or not has_index or _only_one_has_ids(labels.index, ids):
         rows = pair.x.n if pair.kept is None else len(pair.kept)
         if len(labels) != rows:
             raise ValueError(f"labels has {len(labels):,} values, but x has {rows:,} rows")
@@ -60,3 +60,8 @@ def as_labels(labels: Any, pair: Pair) -> Labels:
             f" each group needs at least {FEWEST_PER_GROUP}"
         )
     return Labels(codes.astype(np.int8), names.tolist())
+
+
+def _only_one_has_ids(first: Any, second: Any) -> bool:
+    """Row numbers are ids too where the other side has some of them, as after a shuffle."""
+    return (is_row_numbers(first) or is_row_numbers(second)) and not first.isin(second).any()

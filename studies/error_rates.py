@@ -28,9 +28,12 @@ def outcomes(cell, effort):
     cell = dict(cell)
     rng = np.random.default_rng(zlib.crc32(repr(cell).encode()))
     options = {key: cell.pop(key) for key in ("noise", "tolerance") if key in cell}
-    rows = []
+    rows, padding = [], cell.pop("padding", 0)
     for _ in range(math.ceil(cell.pop("draws") * effort)):
-        result = fastclq.compare(*draw(rng, **cell), workers=1, **options)
+        views = draw(rng, **cell)
+        if padding:
+            views = [np.c_[view, rng.standard_normal((len(view), padding))] for view in views]
+        result = fastclq.compare(*views, workers=1, **options)
         called = np.array(result.discordant)
         truly = (called < cell.get("discordant", 0)).sum()
         rows.append((result.pvalue, *result.share_interval, len(called), truly))
@@ -158,7 +161,17 @@ def one_cluster(run):
         row(kind, *(undetermined([r]) for r in run([c | {"length": (0, 8)} for c in cells])))
 
 
-TABLES = {f.__name__: f for f in (grid, tolerance, beyond, gaussian, power, intervals, one_cluster)}
+def wide(run):
+    heading("Discordant", "Differ", "Undetermined", "Exactly the right subjects named")
+    for k in 0, 6:
+        cell = {"n": 200, "length": 5, "columns": 10, "padding": 19_990, "discordant": k}
+        [result] = run([cell | {"draws": 100}])
+        exact = ((result[:, 3] == k) & (result[:, 4] == k)).mean()
+        row(k, rate([result]), undetermined([result]), exact)
+
+
+STUDIES = grid, tolerance, beyond, gaussian, power, intervals, one_cluster, wide
+TABLES = {study.__name__: study for study in STUDIES}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -261,3 +261,17 @@ def test_labels_find_a_few_quiet_columns_among_very_many():
     x[0, :4] = 6 - x[0, :4]
     result = fastclq.compare(x, y, labels=sex)
     assert result.subjects["odd_one_out"].dropna().to_dict() == {0: "x"}
+
+
+def test_labels_follow_their_subjects_whatever_the_index(views):
+    x, y = (pd.DataFrame(view) for view in views)
+    labels = x.sum(axis=1) > 0
+    named = frames(views)
+    for result in (
+        fastclq.compare(x.sample(frac=1, random_state=0), y, labels=labels),
+        fastclq.compare(x, y, labels=labels.sample(frac=1, random_state=0)),
+        fastclq.compare(x[x.index != 9], y, labels=labels),
+        fastclq.compare(named[0], named[1].drop("s009")[::-1], labels=labels),
+        fastclq.compare(named[0], named[1].drop("s009")[::-1], labels=labels.tolist()),
+    ):
+        assert result.subjects["odd_one_out"].dropna().tolist() == ["y"] * 4
