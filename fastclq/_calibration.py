@@ -61,5 +61,7 @@ def tail_weight(mixture: Mixture, best: Optimum, null: Laws, misfit: float, at_z
         weight = 0.23 * (1 - conspicuous**1.2) ** 1.4
         weight += (1.45 * heavy + 0.65 * skewed) * (1 - conspicuous**1.5)
         weight = max(weight, 0.7 if rough else 0.05 if at_zero else 0.5)
+        if mixture.wild and mixture.separation > 15:
+            weight = 0.5  # that far out it is the strays that count, and their law is generous
     # A small sample that barely shows a valley owes it partly to luck, which thins its tails.
-    return weight * (1 + 440 / mixture.n * math.exp(-mixture.valley_margin / 1.5))
+    return float(weight) * (1 + 440 / mixture.n * math.exp(-mixture.valley_margin / 1.5))

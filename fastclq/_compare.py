@@ -8,13 +8,18 @@ import numpy as np
 
 from ._comparison import Comparison, Split
 from ._inputs import as_pair
-from ._labels import as_labels
+from ._labels import Labels, as_labels
 from ._learned import check_noise, learn
 from ._space import Space
 from ._split import Scoring
 from ._subjects import subject_table
 
 TOP_COLUMNS = 5
+LARGE_SHARE = 0.15  # an estimate this far above the tolerance is never called consistent
+TOO_FAINT = (
+    "Many subjects seem to fall in different clusters, but a view's split is too faint to tell "
+    "that from noise."
+)
 
 
 def compare(
@@ -85,19 +90,34 @@ def compare(
 
     pvalue, share, interval, nameable = math.nan, math.nan, (math.nan, math.nan), False
     if learned.profile is not None:
-        pvalue, share = learned.profile.test(tolerance).pvalue, learned.profile.share
-        interval = learned.profile.interval()
-        # Near a share of one half the views are unrelated, and no subject is the exception.
-        nameable = min(pvalue, learned.profile.test().pvalue) <= alpha and interval[1] < 0.45
+        profile = learned.profile
+        if profile.test(tolerance).pvalue > alpha and profile.share > tolerance + LARGE_SHARE:
+            learned = replace(learned, profile=None, obstacle=TOO_FAINT)
+        else:
+            pvalue, share, interval = (
+                profile.test(tolerance).pvalue,
+                profile.share,
+                profile.interval(),
+            )
+            # Near a share of one half the views are unrelated, and no subject is the exception.
+            nameable = min(pvalue, profile.test().pvalue) <= alpha and interval[1] < 0.45
     subjects = subject_table(learned, ids, recorded, alpha, nameable)
     names = list(subjects["x_cluster"].cat.categories)
-    x_split = _describe(learned.spaces[0], learned.x, names)
-    y_split = _describe(learned.spaces[1], learned.y, names)
-    result = Comparison(
-        "undetermined", learned.obstacle, pvalue, len(ids), share, interval, float(alpha),
-        float(tolerance), subjects, left_out, x_split, y_split,
-    )  # fmt: skip
-    return result if learned.profile is None else _judged(result, recorded is not None)
+    undetermined = Comparison(
+        verdict="undetermined",
+        reason=learned.obstacle,
+        pvalue=pvalue,
+        n=len(ids),
+        share=share,
+        share_interval=interval,
+        alpha=float(alpha),
+        tolerance=float(tolerance),
+        subjects=subjects,
+        left_out=left_out,
+        x_split=_describe(learned.spaces[0], learned.x, names),
+        y_split=_describe(learned.spaces[1], learned.y, names),
+    )
+    return undetermined if learned.profile is None else _judged(undetermined, recorded)
 
 
 def _describe(space: Space, scoring: Scoring, names: list[Any]) -> Split | None:
@@ -119,8 +139,8 @@ def _describe(space: Space, scoring: Scoring, names: list[Any]) -> Split | None:
     )
 
 
-def _judged(result: Comparison, labelled: bool) -> Comparison:
-    n, mislabelled = result.n, len(result.mislabelled) if labelled else 0
+def _judged(result: Comparison, labels: Labels | None) -> Comparison:
+    n, mislabelled = result.n, len(result.mislabelled) if labels else 0
     most = math.floor(result.share_interval[1] * n)
     beyond = f" for more than the tolerated {result.tolerance:.3g} of subjects" * (
         result.tolerance > 0
@@ -143,5 +163,7 @@ def _judged(result: Comparison, labelled: bool) -> Comparison:
             f"Both views contradict the recorded label of {mislabelled:,} "
             f"subject{'s' * (mislabelled > 1)}.",
         )
+    if labels and (unlabelled := np.count_nonzero(labels.codes < 0)):
+        sentences.append(f"There was no label to check for {unlabelled:,} of the subjects.")
     verdict = "differ" if result.pvalue <= result.alpha or mislabelled else "consistent"
     return replace(result, verdict=verdict, reason=" ".join(sentences))

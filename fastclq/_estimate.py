@@ -17,11 +17,12 @@ from ._spectrum import (
     outstanding_columns,
     principal_components,
     project,
+    refuse_extreme_units,
     take_columns,
 )
 from ._view import Floats, View
 
-GRAM_COLUMNS = 100  # up to here one pass for the covariance beats Lanczos' several
+ONE_PASS_COLUMNS = 100  # up to here the covariance gives one component sooner than Lanczos does
 
 
 def estimate_mean(
@@ -42,7 +43,7 @@ def estimate_mean(
     x : array or DataFrame
         Subjects in rows, with no missing cells.
     center : float or vector, optional
-        The midpoint between the clusters. Estimated if not given.
+        The midpoint between the clusters, in the order of the columns. Estimated if not given.
     noise_sd : float, optional
         The noise's standard deviation in each column. Estimated if not given.
     sparse : bool
@@ -93,13 +94,16 @@ def estimate_mean(
 
 
 def _moments(view: View, center: Floats | None) -> Moments:
-    moments = column_moments(view, covariance=view.p <= GRAM_COLUMNS)
+    moments = column_moments(view, covariance=view.p <= ONE_PASS_COLUMNS)
     if not np.isfinite(moments.variance).all():
         refuse_non_finite(view)
-        raise ValueError("x has values too large to square. Rescale it")
+    refuse_extreme_units(view, moments)
     if not moments.variance.any():
         raise ValueError("x is constant: every subject has the same values")
-    return moments if center is None else moments.about(center)
+    if center is None:
+        return moments
+    # A constant column is neither signal nor noise, wherever the centre lies.
+    return moments.about(np.where(moments.variance > 0, center, moments.mean))
 
 
 def _leading_direction(view: View, moments: Moments) -> tuple[Floats, float]:

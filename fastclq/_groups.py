@@ -39,8 +39,7 @@ def whole_group(
                 return (
                     f"The views lead with different splits of more than two groups: "
                     f"{len(members):,} subjects on which they disagree form a group of their own "
-                    f"in {space.view.name.upper()}, so they are not swaps. Compare a subset that "
-                    "holds two groups, or give labels to pick the split."
+                    f"in {space.view.name.upper()}, so they are not swaps."
                 )
     return ""
 

@@ -11,7 +11,7 @@ from ._threads import map_threads
 from ._view import Floats, row_blocks
 
 BINS = 2**14
-# Window widths, in fortieths of the span of the central 96% of scores, each with a handicap:
+# Window widths, in fortieths of the span of the scores, each with a handicap:
 # narrow windows fit in more places, so they find more dips by chance.
 WINDOWS = {4: 0.7, 6: 0.3, 9: 0.0, 13: 0.0}
 
@@ -33,6 +33,7 @@ class Histogram:
     width: float
     knots: Floats  # where each occupied bin's subjects begin and end, in turn
     below: Floats  # the subjects below each knot
+    clipped: bool  # whether outliers were put in the end bins
 
     def count_below(self, scores: ArrayLike) -> Floats:
         return np.interp(np.asarray(scores), self.knots, self.below)
@@ -40,9 +41,13 @@ class Histogram:
     def score_at(self, ranks: ArrayLike) -> Floats:
         return np.interp(np.asarray(ranks), self.below, self.knots)
 
-    def span(self) -> Floats:
-        """Where the central 96% of the scores begin and end."""
-        return self.score_at(self.below[-1] * np.array([0.02, 0.98]) + [-0.25, 0.25])
+    def span(self, outer: float = 0.02) -> Floats:
+        """Where the scores begin and end, less this share at either end."""
+        return self.score_at(self.below[-1] * np.array([outer, 1 - outer]) + [-0.25, 0.25])
+
+    def largest_heap(self) -> float:
+        """The share of subjects that have the commonest score."""
+        return float(np.diff(self.below).max() / self.below[-1])
 
     def coarse(self) -> tuple[Floats, Floats]:
         """The mean score and the share of subjects in each of a few hundred wider bins."""
@@ -54,11 +59,20 @@ class Histogram:
     def mirrored(self) -> "Histogram":
         """The histogram of the negated scores."""
         low, below = -self.low - BINS * self.width, self.below[-1] - self.below[::-1]
-        return Histogram(BINS - 1 - self.codes, low, self.width, -self.knots[::-1], below)
+        return Histogram(
+            BINS - 1 - self.codes, low, self.width, -self.knots[::-1], below, self.clipped
+        )
 
     @cached_property
     def valley(self) -> Valley:
-        return _deepest_valley(self)
+        valley, n = _deepest_valley(self, 0.02), self.below[-1]
+        if valley.margin <= 0 and n > 500 and not self.clipped:
+            # A cluster of under 2% lies outside that span. Its margin is kept small, so that any
+            # direction with a larger cluster is preferred.
+            rare = _deepest_valley(self, 10 / n)
+            if rare.margin > 1:
+                return Valley(rare.place, 1e-3)
+        return valley
 
     @cached_property
     def clusters(self) -> tuple[Floats, Floats]:
@@ -91,8 +105,8 @@ class Histogram:
 def histogram(scores: Floats, workers: int = 1) -> Histogram:
     """Bin finite scores, zooming in until wild outliers no longer take up the range."""
     low, high = float(scores.min()), float(scores.max())
-    for _ in range(8):
-        counted = _count(scores, low, high, workers)
+    for zooms in range(8):
+        counted = _count(scores, low, high, workers, clipped=zooms > 0)
         first, last = counted.span()
         reach = 8 * (last - first)
         if high - low < 4 * reach or reach < 1e-12 * (abs(first) + abs(last)):
@@ -101,7 +115,7 @@ def histogram(scores: Floats, workers: int = 1) -> Histogram:
     return counted
 
 
-def _count(scores: Floats, low: float, high: float, workers: int) -> Histogram:
+def _count(scores: Floats, low: float, high: float, workers: int, clipped: bool) -> Histogram:
     width = (high - low) / (BINS - 1) or 1.0
     low -= width / 2
     codes = np.empty(len(scores), np.uint16)
@@ -112,28 +126,37 @@ def _count(scores: Floats, low: float, high: float, workers: int) -> Histogram:
     )
     counts = sum(parts[1:], parts[0])
     occupied = np.flatnonzero(counts > 0)
-    knots = np.repeat(occupied.astype(np.float64), 2)
-    knots[1::2] += 1
-    if 2 < len(occupied) < min(len(scores) / 2, 1000):
-        # Counts and rounded values stand for the stretch around them, so the gaps between them
-        # are no valleys, unless one is much wider than its neighbours.
-        gaps = np.diff(occupied) - 1.0
-        beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
-        fill = np.minimum(gaps, 2 * beside) / 2
-        knots[0::2] -= np.r_[fill[0], fill]
-        knots[1::2] += np.r_[fill, fill[-1]]
+    knots = _footprints(occupied, counts[occupied])
     below = np.zeros(len(knots))
     below[1::2] = counts[occupied].cumsum()
     below[2::2] = below[1:-1:2]
-    return Histogram(codes, low, width, low + width * knots, below)
+    return Histogram(codes, low, width, low + width * knots, below, clipped)
 
 
-def _deepest_valley(scores: Histogram) -> Valley:
+def _footprints(occupied: NDArray[np.intp], counts: NDArray[np.intp]) -> Floats:
+    """Where each occupied bin begins and ends, in turn. Tied values stand for a wider stretch."""
+    knots = np.repeat(occupied.astype(np.float64), 2)
+    knots[1::2] += 1
+    n, gaps = counts.sum(), occupied[1:] - occupied[:-1] - 1.0
+    rounded, heaps = len(occupied) < min(n / 2, 1000), counts > max(n / 10, 4)
+    if len(gaps) and (rounded or heaps.any()):
+        # The gaps between counts or rounded values are no valleys, unless one is much wider than
+        # its neighbours. A heap of ties reaches towards the next value, as if it had some noise.
+        beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
+        down = up = np.minimum(gaps, 2 * beside * rounded) / 2
+        reach = np.minimum(gaps / 2, (occupied[-1] - occupied[0]) / 16)
+        down, up = np.maximum(down, reach * heaps[1:]), np.maximum(up, reach * heaps[:-1])
+        knots[0::2] -= np.r_[up[0], down]
+        knots[1::2] += np.r_[up, down[-1]]
+    return knots
+
+
+def _deepest_valley(scores: Histogram, outer: float) -> Valley:
     """Find the window that holds fewest subjects against an equal window on either side.
 
     A density with one mode has no such window, however skewed or heavy-tailed it is.
     """
-    first, last = scores.span()
+    first, last = scores.span(outer)
     grid = first + (last - first) / 80 * np.arange(-80, 161)
     below = scores.count_below(grid)
     place, best = float(first + last) / 2, 0.0

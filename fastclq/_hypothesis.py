@@ -73,7 +73,8 @@ def hc_test(
 
     Arguments and result are those of `lr_test`. With `alternative="two-sided"` and known means
     the statistic is min(T-, T+) as printed; "greater" counts only an excess of subjects that look
-    discordant, and is more powerful. Learned models rank the subjects by likelihood ratio, (35).
+    discordant, and is more powerful. Learned models rank the subjects by likelihood ratio, (35),
+    and the p-value is then never below that of `lr_test`.
 
     Examples
     --------
@@ -82,6 +83,7 @@ def hc_test(
     >>> fastclq.hc_test(x, y, theta=3.0, eta=3.0).pvalue < 1e-4
     True
     """
+    as_variant(1, alternative=alternative)  # checked even if there turns out to be no test
     return _run(
         lambda scores: hc_known(scores, alternative),
         lambda profile: hc_learned(profile, as_variant(profile.n, alternative=alternative)),
@@ -103,7 +105,7 @@ def bonferroni_test(
 
     Arguments and result are those of `lr_test`. With known means the statistic is the left side
     of (46). With learned ones it is the largest log likelihood ratio, which in the paper's model
-    is the same to within log 2 (Lemma 3.1).
+    is the same to within log 2 (Lemma 3.1), and the p-value is never below that of `lr_test`.
 
     Examples
     --------

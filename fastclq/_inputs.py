@@ -110,6 +110,11 @@ def _is_instance(data: Any, package: str, kind: str) -> bool:
 
 def _join(x: View, y: View) -> Pair:
     assert x.ids is not None and y.ids is not None
+    if x.ids.nlevels != y.ids.nlevels:
+        raise ValueError(
+            f"x's index has {x.ids.nlevels} level(s) and y's has {y.ids.nlevels}. Index both by "
+            "the same subject id"
+        )
     row_in_y = y.ids.get_indexer(x.ids)
     shared = row_in_y >= 0
     ids = x.ids[shared]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._groups import whole_group
-from ._histogram import histogram
+from ._histogram import Histogram, histogram
 from ._inputs import Pair
 from ._mixture import Mixture
 from ._share import Profile
@@ -54,8 +54,11 @@ def learn(pair: Pair, noise: str, rng: Any, labels: NDArray[np.int8] | None = No
             x = x.mirrored()
         if 2 * np.count_nonzero(x.upper == y.upper) < len(x.scores):
             y = y.mirrored()
-    profile = Profile(Mixture(x.histogram, y.histogram, noise, pair.x.workers))
+    profile = Profile(Mixture(_tamed(x), _tamed(y), noise, pair.x.workers))
     obstacle = whole_group(spaces, (x, y), tested, profile)
+    if obstacle:
+        advice = ", or give labels to pick the split." if labels is None else "."
+        obstacle += " Compare a subset that holds two groups" + advice
     return Learned(spaces, x, y, tested, None if obstacle else profile, obstacle)
 
 
@@ -72,6 +75,22 @@ def _among(scoring: Scoring, tested: NDArray[np.bool_], workers: int) -> Scoring
     counted = histogram(scores, workers)
     split = scoring.split and counted.valley.margin > 0
     return replace(scoring, scores=scores, histogram=counted, split=split)
+
+
+def _tamed(scoring: Scoring) -> Histogram:
+    """The histogram, with a few gross outliers on the far side of very distinct clusters pulled in.
+
+    Such a subject's cluster is plain, and stretching the tails to it would hide real swaps.
+    """
+    counted = scoring.histogram
+    (lower, upper), spreads = counted.clusters
+    low, high = lower - (upper - lower) / 3, upper + (upper - lower) / 3
+    under, within = counted.count_below([low, high])
+    if counted.separation < 15 or not 0 < under + len(scoring.scores) - within <= 3:
+        return counted
+    inside = np.where(scoring.scores < low, lower - 2 * spreads[0], scoring.scores)
+    tamed = histogram(np.where(inside > high, upper + 2 * spreads[1], inside))
+    return tamed if abs(tamed.clusters[0] - (lower, upper)).max() < spreads.min() else counted
 
 
 def _no_clusters(spaces: tuple[Space, Space], x: Scoring, y: Scoring, labelled: bool) -> str:

@@ -96,6 +96,8 @@ def array_values(data: Any, name: str) -> Any:
         array = data if isinstance(data, np.memmap) else np.asarray(data)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths") from None
+    if array.dtype.kind == "O" and array.ndim > 0 and "pandas" in sys.modules:
+        array = np.where(sys.modules["pandas"].isna(array), np.nan, array)
     if array.dtype.kind in "OUS" and array.ndim > 0:
         try:
             array = array.astype(np.float64)

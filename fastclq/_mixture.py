@@ -53,9 +53,10 @@ class Mixture:
         self.cell_of_subject, self.table = _tabulate(x, y, edges, workers)
         self._margins, self._prior_mean = margins_of((x, y), edges, self.flexible, self.wild)
         self._loadings = prior_loadings(self.flexible, self.n)
-        tied = min(self.table.sum(axis).max() for axis in (0, 1)) > 0.1 * self.n + 10
-        self._cells = np.flatnonzero(self.table + tied)
-        self._likelihood = self._likelihood_of(self._cells, self.n * tied)
+        # Ties in both views make a coarse table, which the kernel must see whole.
+        coarse = min(self.table.sum(axis).max() for axis in (0, 1)) > 0.1 * self.n + 10
+        self._cells = np.arange(self.table.size) if coarse else np.flatnonzero(self.table)
+        self._likelihood = self._likelihood_of(self._cells, exposure=self.n if coarse else 0)
 
         i, j = np.searchsorted(edges[0], x.valley.place), np.searchsorted(edges[1], y.valley.place)
         lower, upper = self.table[:i, :j].sum(), self.table[i:, j:].sum()
@@ -136,12 +137,15 @@ def _cross_products(gradients: Floats, loadings: Floats) -> Floats:
 def _edges(scores: Histogram) -> Floats:
     valley, (centers, spreads) = scores.valley.place, scores.clusters
     lower, upper = centers[:, None] + spreads[:, None] * OFFSETS
-    inner = scores.snap(np.concatenate([lower[lower < valley], [valley], upper[upper > valley]]))
+    inner = np.concatenate([lower[lower < valley], [valley], upper[upper > valley]])
+    inner = np.unique(scores.snap(inner))
     first, last = scores.knots[0], scores.knots[-1]
-    # The end bins are open. They stay empty, unless scores pile up at a floor or a ceiling.
-    floor = [first] if scores.below[1] >= 5 else inner[inner <= first][-2:]
-    ceiling = [last] if scores.below[-1] - scores.below[-2] >= 5 else inner[inner >= last][:2]
-    return np.unique(np.concatenate([floor, inner[(first < inner) & (inner < last)], ceiling]))
+    # The end bins are open. They stay empty, unless scores pile up at a limit in a tail.
+    piled_low = scores.below[1] >= 5 and scores.knots[1] < centers[0]
+    piled_high = scores.below[-1] - scores.below[-2] >= 5 and scores.knots[-2] > centers[1]
+    floor = [first] if piled_low else inner[inner <= first][-2:]
+    ceiling = [last] if piled_high else inner[inner >= last][:2]
+    return np.concatenate([floor, inner[(first < inner) & (inner < last)], ceiling])
 
 
 def _tabulate(

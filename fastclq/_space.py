@@ -16,6 +16,7 @@ from ._spectrum import (
     outstanding_columns,
     principal_components,
     project,
+    refuse_extreme_units,
     squared_lengths,
     take_columns,
 )
@@ -49,8 +50,7 @@ class Space:
             self.present = self.over_missing(np.ones(view.p)) < view.p
             if not self.present.any():
                 raise ValueError(f"{view.name} has no values: every cell is missing")
-        if not np.isfinite(self.moments.variance).all():
-            raise ValueError(f"{view.name} has values too large to square. Rescale it")
+        refuse_extreme_units(view, self.moments)
         self.varying = np.sqrt(self.moments.variance) > 1e-13 * np.abs(self.moments.mean)
 
     @cached_property
@@ -125,16 +125,17 @@ class Space:
             kept = variances * inverse
             residual = total - (along**2 * inverse * (2 - kept)).sum(axis=1)
             freedom = np.maximum(1 - (1 + 1.4 * kept.sum(axis=1)) / n, 1e-9)
-            error = np.maximum(residual, 1e-9 * total) / freedom**2
+            # A better fit than this gains nothing, and may stake all on one column's lucky run.
+            error = np.maximum(residual, 0.01 * total) / freedom**2
             fits.append((error.min(), components, inverse[error.argmin()], along))
         _, components, inverse, along = min(fits, key=lambda fit: fit[0])
         weights = np.einsum("kp,k->p", components.weights, along * inverse)
         fitted = project(self.view, weights, mean)
-        # A subject's pull on its own score matters unless many subjects share the target's weight.
-        sharing = n * total / max(target.max(), -target.min()) ** 2
-        if (components.variances * inverse).sum() > 0.004 * sharing:
+        # Take out each subject's pull on its own score, unless that is under 1% of their spread.
+        pull = (components.variances * inverse).sum() / n * max(target.max(), -target.min())
+        if pull > 0.01 * np.sqrt((components.variances * (along * inverse) ** 2).sum()):
             whitening = components.weights * np.sqrt(inverse / n)[:, None]
-            leverage = 1 / n + squared_lengths(self.view, whitening, mean)
+            leverage = squared_lengths(self.view, whitening, mean)
             fitted = (fitted - leverage * target) / np.maximum(1 - leverage, 1e-3)
         return Regression(weights, fitted, covariances)
 

@@ -52,6 +52,15 @@ def column_moments(view: View, *, covariance: bool) -> Moments:
         return Moments(shift + gap, np.maximum(second.diagonal(), 0), second)
 
 
+def refuse_extreme_units(view: View, moments: Moments) -> None:
+    """Fourth powers of the values must neither overflow nor vanish."""
+    largest = moments.variance.max()
+    if largest != 0 and not 1e-120 < largest < 1e120:
+        raise ValueError(
+            f"{view.name}'s values vary by more than 1e60 or less than 1e-60. Rescale it"
+        )
+
+
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())

@@ -47,7 +47,7 @@ def leading_split(space: Space) -> Scoring:
         for candidate in candidates:
             first = first or candidate
             margin = candidate.histogram.valley.margin - handicap
-            if margin > best_margin:
+            if candidate.split and margin > best_margin:
                 best, best_margin = candidate, margin
         if best_margin > CLEAR:
             break
@@ -57,43 +57,43 @@ def leading_split(space: Space) -> Scoring:
     if space.varying.sum() == 1:
         return Scoring(best.scores, best.histogram, True, space.varying.astype(np.float64))
     sharper = _discriminant(space, best.upper, ~np.isnan(best.scores))
-    if sharper.histogram.valley.margin > max(best.histogram.valley.margin - 1, 0) or (
-        space.present is not None and sharper.split
-    ):
+    no_worse = sharper.histogram.valley.margin > best.histogram.valley.margin - 1
+    if sharper.split and (no_worse or space.present is not None):  # it handles missing cells
         return sharper
     return Scoring(best.scores, best.histogram, True, sharper.correlations)
 
 
 def labelled_split(space: Space, labels: NDArray[np.int8]) -> Scoring:
     """Score by the direction that tells the labels 0 and 1 apart; -1 is a missing label."""
-    if not space.varying.any():
-        return _scoring(space, np.zeros(space.view.n))
     present = np.full(len(labels), True) if space.present is None else space.present
-    known = (labels >= 0) & present
-    if len(np.unique(labels[known])) < 2:
+    recorded, known = labels == 1, (labels >= 0) & present
+    if not space.varying.any() or recorded[known].all() or not recorded[known].any():
         return _scoring(space, np.zeros(space.view.n))
-    space.screen_by(_target(labels == 1, known))
-    scoring = _discriminant(space, labels == 1, known)
-    # Train again, with the view's own word on subjects whose label is missing or plainly wrong.
+    space.screen_by(_target(recorded, known))
+    scoring = _discriminant(space, recorded, known)
+    scored = known & ~np.isnan(scoring.scores)
+    if not (scoring.split and _goes_with(scoring.upper[scored], recorded[scored])):
+        return replace(scoring, split=False)
+
+    # Train again, on the view's own word for subjects whose label is missing or plainly wrong.
     centers, spreads = scoring.histogram.clusters
-    wrong = np.where(
-        labels == 1,
-        scoring.scores < centers[0] + 2 * spreads[0],
+    well_inside = np.where(
+        scoring.upper,
         scoring.scores > centers[1] - 2 * spreads[1],
+        scoring.scores < centers[0] + 2 * spreads[0],
     )
-    trusted = known & ~(wrong & (scoring.upper != labels))
-    if scoring.split and (trusted != present).any():
-        final = _discriminant(space, np.where(trusted, labels == 1, scoring.upper), present)
-    else:
-        final = scoring
-    known &= ~np.isnan(scoring.scores)
-    upper, recorded = scoring.upper[known], labels[known] == 1
-    # Any direction may cross a valley by chance; it must be the valley between the labels.
-    follows = False
-    if 0 < recorded.mean() < 1 and 0 < upper.mean() < 1:
-        gap = upper[recorded].mean() - upper[~recorded].mean()
-        follows = gap > 0.5 and np.corrcoef(upper, recorded)[0, 1] * math.sqrt(len(upper)) > 3.2
-    return replace(final, split=bool(final.split and follows))
+    trusted = known & ~(well_inside & (scoring.upper != recorded))
+    if (trusted == present).all():
+        return scoring
+    return _discriminant(space, np.where(trusted, recorded, scoring.upper), present)
+
+
+def _goes_with(upper: NDArray[np.bool_], recorded: NDArray[np.bool_]) -> bool:
+    """Any direction may cross a valley. Is this the one between the labels, and beyond chance?"""
+    if not (0 < recorded.mean() < 1 and 0 < upper.mean() < 1):
+        return False
+    gap = upper[recorded].mean() - upper[~recorded].mean()
+    return bool(gap > 0.5 and np.corrcoef(upper, recorded)[0, 1] * math.sqrt(len(upper)) > 3.2)
 
 
 def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
@@ -103,21 +103,23 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
         scores = project(space.view, weights, space.moments.mean)
         if space.present is not None:
             scores[_unplaced(space, weights**2 * space.moments.variance)] = np.nan
-        return _scoring(space, scores)
+        return _scoring(space, scores, weights)
 
     for rank in range(RANKS):
         directions = [each.weights[rank] for each in space.scalings if rank < len(each.weights)]
-        directions = [w for k, w in enumerate(directions) if not _among(w, directions[:k], space)]
+        directions = [
+            w for k, w in enumerate(directions) if not _nearly_one_of(w, directions[:k], space)
+        ]
         yield (0.8 if rank else 0.0), [along(weights) for weights in directions]
     if space.varying.sum() > 1:
         # A split that one column carries leaves no trace in the correlations.
         column = along(1.0 * (np.arange(space.view.p) == space.bimodality().argmin()))
         # A heap of ties, such as a gene's zeros, is a mode but no cluster of subjects.
-        if np.diff(column.histogram.below).max() < 0.1 * space.view.n:
+        if column.histogram.largest_heap() < 0.1:
             yield 0.8 + 0.35 * math.sqrt(2 * math.log(space.view.p)), [column]
 
 
-def _among(weights: Floats, others: list[Floats], space: Space) -> bool:
+def _nearly_one_of(weights: Floats, others: list[Floats], space: Space) -> bool:
     """Whether one of the others gives all but the same scores."""
 
     def product(first: Floats, second: Floats) -> float:
@@ -145,7 +147,7 @@ def _discriminant(space: Space, upper: NDArray[np.bool_], known: NDArray[np.bool
     correlations = np.divide(
         fit.covariances, spread, np.zeros(len(spread)), where=space.varying & (spread > 0)
     )
-    scoring = _scoring(space, scores)
+    scoring = _scoring(space, scores, fit.weights)
     return Scoring(scores, scoring.histogram, scoring.split, correlations)
 
 
@@ -164,7 +166,21 @@ def _unplaced(space: Space, importance: Floats) -> NDArray[np.bool_]:
     return ~space.present | (left < np.median(left[space.present]) / 4)
 
 
-def _scoring(space: Space, scores: Floats) -> Scoring:
+def _scoring(space: Space, scores: Floats, weights: Floats | None = None) -> Scoring:
     scored = scores if space.present is None else scores[~np.isnan(scores)]
     counted = histogram(scored, space.view.workers)
-    return Scoring(scores, counted, counted.valley.margin > 0)
+    split = counted.valley.margin > 0 and (weights is None or not _blurred_steps(space, weights))
+    return Scoring(scores, counted, split)
+
+
+def _blurred_steps(space: Space, weights: Floats) -> bool:
+    """Whether the scores are mostly one column of few values, which has no valley of its own.
+
+    The other columns blur its steps, such as a count's 0 and 1, until they look like clusters.
+    """
+    parts = weights**2 * space.moments.variance
+    if np.count_nonzero(parts) < 2 or parts.max() < 0.4 * parts.sum():
+        return False
+    alone = 1.0 * (np.arange(space.view.p) == parts.argmax())
+    column = _scoring(space, project(space.view, alone, space.moments.mean))
+    return not column.split and column.histogram.largest_heap() > 0.1

@@ -222,6 +222,7 @@ BAD = {
     "x has no values": lambda x, y: (x * np.nan, y, {}),
     "x must have subjects in rows": lambda x, y: (np.zeros((400, 2, 2)), y, {}),
     "x must be an array or DataFrame of real numbers": lambda x, y: (np.ones(400) * 1j, y, {}),
+    "x's values vary by more than 1e60": lambda x, y: (x * 1e200, y, {}),
     "alpha must be": lambda x, y: (x, y, {"alpha": 5}),
     "tolerance is a share": lambda x, y: (x, y, {"tolerance": 0.5}),
     "noise must be": lambda x, y: (x, y, {"noise": "normal"}),
@@ -275,3 +276,43 @@ def test_labels_follow_their_subjects_whatever_the_index(views):
         fastclq.compare(named[0], named[1].drop("s009")[::-1], labels=labels.tolist()),
     ):
         assert result.subjects["odd_one_out"].dropna().tolist() == ["y"] * 4
+
+
+def test_labels_cannot_vouch_for_themselves_in_a_wide_view():
+    rng, labels = np.random.default_rng(0), np.arange(40) % 2
+    for _ in range(10):
+        x, noise = rng.standard_normal((2, 40, 200))
+        result = fastclq.compare(x + 2 * labels[:, None], noise, labels=labels)
+        assert result.verdict == "undetermined"
+
+
+def test_swaps_in_a_small_wide_study_are_not_taken_for_a_group():
+    mean = np.full(200, 0.5)
+    for seed in range(10):
+        x, y, _, _ = fastclq.simulate(60, mean, mean, discordant=12, rng=seed)
+        assert len(fastclq.compare(x, y).discordant) == 12
+
+
+def test_the_steps_of_small_counts_are_not_clusters():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        depths = rng.lognormal(1, 1, (2, 1, 20)) * rng.lognormal(0, 0.7, (2, 500, 1))
+        for counts in rng.poisson([1, 3, 8], (2, 500, 3)), rng.poisson(depths):
+            assert fastclq.compare(*counts).verdict == "undetermined"
+            assert fastclq.compare(*np.log1p(counts)).verdict == "undetermined"
+
+
+@pytest.mark.parametrize("markers", [1, 5, 10])
+def test_panels_of_binary_markers(markers):
+    rng, genotype = np.random.default_rng(0), np.arange(200)[:, None] % 2
+    for _ in range(10):
+        x, y = genotype ^ (rng.random((2, 200, markers)) < 0.01 * (markers > 1))
+        assert fastclq.compare(x, y).verdict == "consistent"
+        flawless = np.flatnonzero(((x == genotype) & (y == genotype))[:6].all(axis=1))
+        x[:6] ^= 1
+        assert set(flawless) <= set(fastclq.compare(x, y).discordant) <= set(range(6))
+
+
+def test_a_rare_distant_cluster_is_found():
+    x, y = 40 * (np.arange(10_000) < 50) + np.random.default_rng(0).standard_normal((2, 10_000))
+    assert fastclq.compare(x, np.roll(y, 2)).discordant == [0, 1, 50, 51]

@@ -13,6 +13,7 @@ SUBSETS = {
     "Adelie/Chinstrap": ("penguins", "species", "species != 'Gentoo'"),
     "0/1": ("mfeat_digits", "digit", "digit in [0, 1]"),
     "0/4": ("mfeat_digits", "digit", "digit in [0, 4]"),
+    "1/4": ("mfeat_digits", "digit", "digit in [1, 4]"),
     "6/9": ("mfeat_digits", "digit", "digit in [6, 9]"),
     "T/monocytes": (
         "pbmc_citeseq",
@@ -84,7 +85,7 @@ def test_planted_swaps_are_found_where_the_views_agree(load, name):
     assert verdicts.count("differ") >= 18
 
 
-@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "6/9", "blood", "tumours"])
+@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "1/4", "6/9", "blood", "tumours"])
 def test_views_without_one_shared_split_accuse_nobody(load, name):
     result = fastclq.compare(*load(name)[:2])
     assert (result.verdict, result.discordant) == ("undetermined", [])
@@ -131,3 +132,12 @@ def test_the_answer_ignores_order_sign_and_units(load, name):
     ):
         assert result.verdict == expected.verdict
         assert set(result.discordant) == set(expected.discordant)
+
+
+@pytest.mark.parametrize("factor", [0, 2, 3, 5])
+def test_one_bad_sample_does_not_hide_the_swap(load, factor):
+    x, y, _ = load("mice")
+    for row in range(0, 100, 10):
+        spoiled = x.copy()
+        spoiled.iloc[row] *= factor
+        assert set(fastclq.compare(spoiled, y).discordant) >= set(SWAPPED_MICE)
