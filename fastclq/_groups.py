@@ -10,7 +10,7 @@ from ._share import Profile
 from ._space import Space
 from ._split import Scoring
 
-FEWEST_MEMBERS, MOST_COMPARED = 5, 1000
+MOST_COMPARED = 1000
 DISTINCT = 2.0  # the distance, in standard deviations, at which a group stands apart
 
 
@@ -25,7 +25,8 @@ def whole_group(
     A swapped subject looks, in each view, like any other member of the cluster that it lands in.
     If one view alone can pick out the subjects that the other disputes, they are a group.
     """
-    if profile.share * profile.n < FEWEST_MEMBERS - 0.5 or profile.test().pvalue > 0.1:
+    fewest = min(max(profile.n // 100, 5), 20)  # a mere handful is worth naming, group or not
+    if profile.share * profile.n < fewest - 0.5 or profile.test().pvalue > 0.1:
         return ""
     suspect = (profile.best_odds() > 0).take(profile.mixture.cell_of_subject)
     disputed = scorings[0].upper != scorings[1].upper
@@ -35,7 +36,7 @@ def whole_group(
             members, peers = np.flatnonzero(cluster & likely), np.flatnonzero(cluster & unlikely)
             if tested is not None:
                 members, peers = np.flatnonzero(tested)[members], np.flatnonzero(tested)[peers]
-            if min(len(members), len(peers)) >= FEWEST_MEMBERS and _apart(space, members, peers):
+            if min(len(members), len(peers)) >= fewest and _apart(space, members, peers):
                 return (
                     f"The views lead with different splits of more than two groups: "
                     f"{len(members):,} subjects on which they disagree form a group of their own "

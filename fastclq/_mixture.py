@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,11 +97,14 @@ class Mixture:
         parameters = self._parameters(fit.point)
         parameters[ANGLE] = math.pi / 4  # gives each of the two laws a weight of one half
         logs = np.empty((self.table.size, 4))
-        everywhere = self._likelihood_of(np.arange(self.table.size))
-        everywhere.evaluate(parameters, np.empty(PARAMETERS), None, logs)
+        self._everywhere.evaluate(parameters, np.empty(PARAMETERS), None, logs)
         lower, lower_upper, upper_lower, upper = (logs + math.log(2)).T
         agreeing, discordant = np.logaddexp(lower, upper), np.logaddexp(lower_upper, upper_lower)
         return Laws(agreeing, np.exp(discordant), discordant - agreeing, upper - lower)
+
+    @cached_property
+    def _everywhere(self) -> _kernels.Likelihood:
+        return self._likelihood_of(np.arange(self.table.size))
 
     def _parameters(self, point: Floats) -> Floats:
         return self._prior_mean + self._loadings @ point

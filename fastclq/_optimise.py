@@ -8,7 +8,7 @@ import numpy as np
 from ._view import Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Optimum:
     point: Floats
     value: float

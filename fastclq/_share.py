@@ -1,7 +1,7 @@
 """What the fitted model says of the discordant share: a test, an interval, and who it is."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 
 from ._calibration import LEAST_DOUBT, doubt, misfit, tail_weight
 from ._mixture import Laws, Mixture, angle_of, logistic
@@ -18,7 +18,8 @@ class Profile:
         self.mixture, self.n = mixture, mixture.n
         self.best = mixture.fit()
         self.angle = angle_of(self.best)
-        self.laws = mixture.laws(self.best)
+        self._laws_of = cache(mixture.laws)
+        self.laws = self._laws_of(self.best)
         self._misfit = misfit(mixture, self.laws, math.sin(self.angle) ** 2)
         self._own_doubt = doubt(mixture, self.laws, self._misfit)
 
@@ -50,7 +51,7 @@ class Profile:
             edge = edge if self.angle < math.pi / 4 else math.pi / 2 - edge
             null = self.mixture.fit_at(edge, self.best)
         statistic = max(2 * (self.best.value - null.value), 0.0)
-        laws = self.mixture.laws(null)
+        laws = self._laws_of(null)
         weight = tail_weight(self.mixture, self.best, laws, self._misfit, at_zero=tolerance == 0)
         pvalue = weight * math.erfc(math.sqrt(statistic / self._doubt(laws) / 2))
         return TestResult(statistic, min(pvalue, 1.0) if statistic else 1.0, self.n)
@@ -74,7 +75,7 @@ class Profile:
         if trust == 1:
             return logistic(self.best_odds())
         angle, fit = self._lower
-        laws = self.laws if fit is self.best else self.mixture.laws(fit)
+        laws = self._laws_of(fit)
         cautious = laws.log_ratio + self._log_odds(angle, least=0.5)
         return logistic(trust * self.best_odds() + (1 - trust) * cautious)
 
@@ -106,7 +107,7 @@ class Profile:
             if (
                 self._own_doubt > 1.2
             ):  # the clusters overlap, and by more or less as the share moves
-                root *= math.sqrt(self._own_doubt / self._doubt(self.mixture.laws(fit)))
+                root *= math.sqrt(self._own_doubt / self._doubt(self._laws_of(fit)))
             if root < goal and step == room:
                 break
             near, far = ((step, root), far) if root < goal else (near, (step, root))

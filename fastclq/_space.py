@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _blocks
+from ._histogram import Histogram, histogram
 from ._inputs import refuse_non_finite
 from ._spectrum import (
     Components,
@@ -40,11 +41,11 @@ class Space:
     def __init__(self, view: View, seed: int) -> None:
         self.raw = self.view = view
         self.seed = seed
+        self._histograms: dict[int, Histogram] = {}
         small = view.p <= GRAM_COLUMNS
         self.moments = column_moments(view, covariance=small)
         self.present: NDArray[np.bool_] | None = None  # if cells are missing: rows with any left
         if not np.isfinite(self.moments.variance).all():
-            refuse_non_finite(view, allow_missing=True)
             self.view = view.filled(_present_means(view))
             self.moments = column_moments(self.view, covariance=small)
             self.present = self.over_missing(np.ones(view.p)) < view.p
@@ -99,6 +100,12 @@ class Space:
         """For each subject, the sum of `values` over the columns in which it has no value."""
         return np.concatenate(self.raw.map(lambda block, _: _blocks.missing(block) @ values))
 
+    def column_histogram(self, column: int) -> Histogram:
+        if column not in self._histograms:
+            values = project(self.view, 1.0 * (np.arange(self.view.p) == column), self.moments.mean)
+            self._histograms[column] = histogram(values, self.view.workers)
+        return self._histograms[column]
+
     def looks_like_counts(self) -> bool:
         """Whether there are many columns of whole numbers that vary more than Poisson counts."""
         mean, variance = self.moments.mean, self.moments.variance
@@ -142,8 +149,12 @@ class Space:
 
 def _present_means(view: View) -> Floats:
     def sums(block: Any, _: slice) -> Floats:
-        values = _blocks.each_cell(block, lambda cells, _: np.nan_to_num(cells.astype(float)))
-        return np.stack([values.sum(axis=0), block.shape[0] - _blocks.missing(block).sum(axis=0)])
+        values = _blocks.each_cell(block, lambda cells, _: np.where(np.isnan(cells), 0, cells))
+        total = _blocks.back_project(values, np.ones(block.shape[0]))
+        return np.stack([total, block.shape[0] - _blocks.missing(block).sum(axis=0)])
 
-    total, present = view.total(sums)
+    with np.errstate(invalid="ignore"):
+        total, present = view.total(sums)
+    if not np.isfinite(total).all():
+        refuse_non_finite(view, allow_missing=True)
     return total / np.maximum(present, 1)

@@ -181,6 +181,5 @@ def _blurred_steps(space: Space, weights: Floats) -> bool:
     parts = weights**2 * space.moments.variance
     if np.count_nonzero(parts) < 2 or parts.max() < 0.4 * parts.sum():
         return False
-    alone = 1.0 * (np.arange(space.view.p) == parts.argmax())
-    column = _scoring(space, project(space.view, alone, space.moments.mean))
-    return not column.split and column.histogram.largest_heap() > 0.1
+    column = space.column_histogram(int(parts.argmax()))
+    return column.largest_heap() > 0.1 and column.valley.margin <= 0
