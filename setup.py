@@ -42,7 +42,8 @@ class BuildKernelsAndLibrary(build_ext):
             roots = [f"-Wl,-u,{name}" for name in names]
             self.link(compiled, whole, "-r", "-nostdlib", "-Wl,--gc-sections", *roots)
             objcopy = os.environ.get("OBJCOPY", "objcopy")
-            subprocess.run([objcopy, "-w", "--strip-symbol=*Py*", compiled], check=True)
+            python_names = ["--wildcard", "--strip-symbol=Py*", "--strip-symbol=_Py*"]
+            subprocess.run([objcopy, *python_names, compiled], check=True)
             # With -z defs, a kernel that does reach Python fails the build.
             flags = ["-shared", "-Wl,-z,defs", "-Wl,-soname,libfastclq.so", "-lm"]
             self.link(folder / "libfastclq.so", compiled, *flags)
