@@ -1,6 +1,8 @@
 """Run a function on Dask arrays' chunks of rows, where they live."""
 
+import copy
 import operator
+import pickle
 import sys
 import uuid
 import warnings
@@ -10,7 +12,28 @@ from typing import Any
 
 import numpy as np
 
+from ._extras import import_extra
+
 MERGED_AT_ONCE = 8
+
+
+class _Packed:
+    """A function that travels as one string of bytes, so that the arrays in it arrive aligned.
+
+    Dask would leave them wherever they lie in its message, and the kernels cannot read that.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+    def __getstate__(self) -> bytes:
+        return import_extra("cloudpickle", "dask").dumps(self.function)
+
+    def __setstate__(self, state: bytes) -> None:
+        self.function = pickle.loads(state)
 
 
 def is_dask(matrix: Any) -> bool:
@@ -27,7 +50,10 @@ def column_of_chunks(matrix: Any, function: Callable[[Any], Any]) -> Any:
     """The Dask array of one float column that `function` makes of each chunk of whole rows."""
     sizes = _row_chunks(matrix)
     return matrix.rechunk((sizes, -1)).map_blocks(
-        function, chunks=(sizes, (1,)), meta=np.empty((0, 0)), name=f"scores-{uuid.uuid4().hex}"
+        _Packed(function),
+        chunks=(sizes, (1,)),
+        meta=np.empty((0, 0)),
+        name=f"scores-{uuid.uuid4().hex}",
     )
 
 
@@ -44,7 +70,7 @@ def map_chunks(
     widest = max(filter(is_dask, matrices), key=lambda matrix: matrix.shape[1])
     sizes = _row_chunks(widest)
     sources = [m.rechunk((sizes, -1)).to_delayed().ravel() if is_dask(m) else m for m in matrices]
-    shared = delayed(function, traverse=False)  # one copy a worker, not one a chunk
+    shared = delayed(_Packed(function), traverse=False)  # one copy a worker, not one a chunk
     tasks, start = [], 0
     for k, size in enumerate(sizes):
         chunks = [
@@ -59,7 +85,7 @@ def map_chunks(
     with warnings.catch_warnings():
         # A number a subject, computed here, is sent with the tasks so that it survives a worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        results = compute(*tasks)
+        results = copy.deepcopy(compute(*tasks))  # which aligns them; see _Packed
     return results[0] if add else [each for result in results for each in result]
 
 

@@ -64,8 +64,8 @@ def _checked_csr(matrix: Any, name: str) -> Any:
     if np.isnan(rows.data.max(initial=0)) and not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()  # or a missing cell that is stored twice would be filled twice
-    rows.data, rows.indices, rows.indptr = map(
-        np.ascontiguousarray, (rows.data, rows.indices, rows.indptr)
+    rows.data, rows.indices, rows.indptr = (
+        np.require(part, requirements=["C", "A"]) for part in (rows.data, rows.indices, rows.indptr)
     )
     return rows
 

@@ -101,7 +101,7 @@ def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool
             f"reaches rank {variant.last:,}. Use exact=False, which is within 1%"
         )
     statistics = np.asarray(statistic, dtype=np.float64)
-    flat = statistics.ravel()
+    flat = statistics.flatten()  # a copy, which is aligned
     if variant.is_standard and not exact:
         tails = _kernels.tabulated_tails(flat, variant.n, law == "hc", variant.two_sided)
     else:

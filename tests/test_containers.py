@@ -12,6 +12,7 @@ from scipy import sparse
 
 import fastclq
 from fastclq import _blocks, _view
+from fastclq._dask import map_chunks
 
 N = 600
 
@@ -178,6 +179,47 @@ def test_bad_containers_are_refused(tmp_path):
     ]:
         with pytest.raises(ValueError, match=f"^x .*{message}"):
             fastclq.compare(bad, y)
+
+
+def test_arrays_at_odd_addresses_give_the_same_answers():
+    """As in packed records and network messages. `./run sanitize` sees any misaligned read."""
+
+    def odd(array):
+        return np.frombuffer(b"." + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+    theta, pvalues = np.full(300, 0.4), np.random.default_rng(0).random((2, 50))
+    x, y, *_ = fastclq.simulate(400, theta, 4.0, discordant=3, rng=0)
+
+    def answers(move):
+        rows = sparse.csr_array(x)
+        rows.data, rows.indices, rows.indptr = map(move, (rows.data, rows.indices, rows.indptr))
+        stream = fastclq.Stream(move(theta), 4.0)
+        stream.update(move(x), move(y))
+        return [
+            fastclq.compare(move(x), move(y)).pvalue,
+            fastclq.compare(rows, y).pvalue,
+            fastclq.estimate_mean(move(x), center=move(0 * theta)).noise_sd,
+            fastclq.hc_test(move(x), move(y), theta=move(theta), eta=4.0).pvalue,
+            stream.lr_test().pvalue,
+            *fastclq.higher_criticism(move(pvalues)).pvalue,
+            fastclq.berk_jones(move(pvalues[0])).pvalue,
+            *fastclq.hc_pvalue(move(pvalues[0]), 100),
+            *fastclq.berk_jones_pvalue(move(pvalues[0]), 100),
+        ]
+
+    np.testing.assert_allclose(answers(odd), answers(np.copy), rtol=1e-6)
+
+
+def test_arrays_in_a_task_arrive_aligned_on_a_cluster(client):
+    for size in range(1, 9):
+        text, weights = b"." * size, np.ones(size)
+
+        def aligned(chunks, start, text=text, weights=weights):
+            return [weights.flags.aligned, text, weights]
+
+        with dask.config.set(scheduler=client):
+            there, _, returned = map_chunks(aligned, [da.zeros((4, 1))], add=False)
+        assert there and returned.flags.aligned
 
 
 @pytest.fixture(scope="module")

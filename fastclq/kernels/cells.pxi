@@ -163,7 +163,7 @@ def read_cells(bytes text, Py_ssize_t start, char delimiter, char decimal,
                 numbers[row, k] = NAN
             free = cells + used
             at = after_row(begin + start, end, delimiter, decimal, &slots[0], width,
-                           &numbers[row, 0], &free, &counts[row])
+                           &numbers[row, 0] if numbers.shape[1] else NULL, &free, &counts[row])
             if at == NULL:
                 break
             while cells + used < free:
