@@ -217,7 +217,7 @@ def test_arrays_in_a_task_arrive_aligned_on_a_cluster(client):
         def aligned(chunks, start, text=text, weights=weights):
             return [weights.flags.aligned, text, weights]
 
-        with dask.config.set(scheduler=client):
+        with client.as_current():
             there, _, returned = map_chunks(aligned, [da.zeros((4, 1))], add=False)
         assert there and returned.flags.aligned
 
@@ -230,12 +230,13 @@ def client():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+        client.wait_for_workers(2, timeout=120)  # closing hangs while a stopped worker restarts
 
 
 def test_a_cluster_gives_the_in_memory_answers(client):
     means = {"theta": np.full(20, 1.0), "eta": [4.0, 1.0]}
     x, y, *_ = fastclq.simulate(5000, **means, discordant=5, rng=0)
-    with client.as_current(), dask.config.set(scheduler=client):
+    with client.as_current():
         far = da.from_array(x, (1300, 7)).persist(), da.from_array(y, (900, -1)).persist()
         assert_same(fastclq.compare(*far), fastclq.compare(x, y))
         np.testing.assert_allclose(
@@ -261,7 +262,7 @@ def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
         return chunk
 
     far = da.from_array(x, (100, -1)).map_blocks(stop_once, meta=x[:0])
-    with dask.config.set(scheduler=client):
+    with client.as_current():
         found = fastclq.compare(far, y)
     assert marker.read_text() not in client.nthreads()
     assert_same(found, fastclq.compare(x, y))
