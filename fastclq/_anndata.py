@@ -25,8 +25,9 @@ def from_anndata(adata: Any, *, layer: str | None = None, embedding: str | None 
         matrix = adata.X if layer is None else adata.layers.get(layer)
         columns = adata.var_names
     if matrix is None:
+        layers = [name for name in adata.layers if name is not None]  # newer anndata lists X too
         raise ValueError(
             f"the AnnData object has no {embedding or layer or 'X'!r}. Choose among its layers, "
-            f"{list(adata.layers)}, and its embeddings, {list(adata.obsm)}"
+            f"{layers}, and its embeddings, {list(adata.obsm)}"
         )
     return View("adata", matrix, ids=adata.obs_names, columns=columns)

@@ -1,7 +1,7 @@
 import json
 
 import anndata
-import mudata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +67,8 @@ def test_the_command_reads_h5ad_and_h5mu(cells, capsys):
     rna, protein = cells
     rna.write_h5ad("rna.h5ad")
     protein.write_h5ad("protein.h5ad")
-    mudata.MuData({"rna": rna, "protein": protein}).write("both.h5mu")
+    with h5py.File("both.h5mu", "w") as file:  # MuData keeps each modality under "mod"
+        anndata.io.write_elem(file, "mod", {"rna": rna, "protein": protein})
     for line, status in [
         ("rna.h5ad protein.h5ad --labels rna.h5ad --label-column sex", 1),
         ("both.h5mu:rna both.h5mu:protein --labels both.h5mu:rna", 1),
