@@ -56,9 +56,9 @@ def tail_weight(mixture: Mixture, best: Optimum, null: Laws, misfit: float, at_z
             conspicuous = min(float((null.discordant * standing_out).sum()), 1.0)
         # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
         shapes = mixture.shapes(best)
-        heavy = min(max((shapes[:, TAIL].mean() - 0.1) / 0.55, 0), 1)
+        heavy = min(max(shapes[:, TAIL].mean() / 0.6, 0), 1)
         skewed = min(max((math.sqrt((shapes[:, SKEW] ** 2).mean()) - 0.1) / 0.3, 0), 1)
-        weight = 0.23 * (1 - conspicuous**1.2) ** 1.4
+        weight = 0.21 * (1 - conspicuous**1.2) ** 1.4
         weight += (1.45 * heavy + 0.65 * skewed) * (1 - conspicuous**1.5)
         weight = max(weight, 0.7 if rough else 0.05 if at_zero else 0.5)
         if mixture.wild and mixture.separation > 15:

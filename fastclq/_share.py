@@ -80,9 +80,12 @@ class Profile:
         return logistic(trust * self.best_odds() + (1 - trust) * cautious)
 
     def _doubt(self, laws: Laws) -> float:
-        """The doubt under another fit. Tails that swell to swallow a large share do not count."""
-        growth = 1 + 9 * max(1 - (self.share / 0.3) ** 2, 0)
-        most = LEAST_DOUBT + growth * max(self._own_doubt - LEAST_DOUBT, 0)
+        """The doubt under another fit, which may see tails where the best one sees discordance.
+
+        It is capped, because tails that swell to swallow a large share are no longer tails.
+        """
+        unit = max(self._own_doubt - LEAST_DOUBT, self.n * self.share / 800)
+        most = self._own_doubt + 9 * unit * max(1 - (self.share / 0.3) ** 2, 0)
         return min(doubt(self.mixture, laws, self._misfit), most)
 
     def _log_odds(self, angle: float, least: float) -> float:
@@ -98,15 +101,14 @@ class Profile:
         goal = 1.96 * math.sqrt(self._own_doubt)
         room = math.pi / 2 - self.angle if side > 0 else self.angle
         step = goal * max(ANGLE_SD * math.sqrt(abs(self.best.covariance[0, 0])), 0.5 / self.n**0.5)
+        # Step out until the goal is passed, then interpolate between the steps on either side.
         fit, near, far = self.best, (0.0, 0.0), None
         for _ in range(8):
             step = min(step, room)
             at_zero = side < 0 and step == room
             fit = self.null if at_zero else self.mixture.fit_at(self.angle + side * step, fit)
             root = math.sqrt(max(2 * (self.best.value - fit.value), 1e-4))
-            if (
-                self._own_doubt > 1.2
-            ):  # the clusters overlap, and by more or less as the share moves
+            if self._own_doubt > 1.2:  # the clusters overlap, more or less so as the share moves
                 root *= math.sqrt(self._own_doubt / self._doubt(self._laws_of(fit)))
             if root < goal and step == room:
                 break
