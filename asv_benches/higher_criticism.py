@@ -24,7 +24,7 @@ class Quick:
     rounds = 1
     repeat = (1, 10, 0.3)
     min_run_count = 1
-    warmup_time = 0
+    warmup_time = 0.05
 
 
 def numpy_hc(x, y, a, b):

@@ -92,6 +92,8 @@ class OnCluster(Slow):
     mean = np.full(50, 4 / np.sqrt(50))
 
     def setup(self, workers):
+        # Spawned workers would start by importing asv's own script, and hang.
+        dask.config.set({"distributed.worker.multiprocessing-method": "fork"})
         self.cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

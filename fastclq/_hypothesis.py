@@ -83,7 +83,8 @@ def hc_test(
     >>> fastclq.hc_test(x, y, theta=3.0, eta=3.0).pvalue < 1e-4
     True
     """
-    as_variant(1, alternative=alternative)  # checked even if there turns out to be no test
+    if theta is None:
+        as_variant(1, alternative=alternative)  # checked even if no clusters are found
     return _run(
         lambda scores: hc_known(scores, alternative),
         lambda profile: hc_learned(profile, as_variant(profile.n, alternative=alternative)),
