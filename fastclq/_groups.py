@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ._share import Profile
 from ._space import Space
+from ._spectrum import project
 from ._split import Scoring
 
 MOST_COMPARED = 1000
@@ -52,9 +53,13 @@ def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> 
     if not few.varying.any():
         return False
     inside = np.isin(rows, members)
-    scores = few.regress(inside - inside.mean()).scores
+    fit = few.regress(inside - inside.mean())
+    places = project(few.view, fit.weights, few.moments.mean)
+    at_top = places == places.max()
+    if at_top[inside].mean() > 0.8 and at_top[~inside].mean() < 0.5:
+        return True  # they share one extreme value that most peers lack, as dropouts do
     (low, middle, high), (start, center, end) = (
-        np.quantile(scores[group], [0.16, 0.5, 0.84]) for group in (inside, ~inside)
+        np.quantile(fit.scores[group], [0.16, 0.5, 0.84]) for group in (inside, ~inside)
     )
     spread = (max(high - low, end - start) + end - start) / 4  # a few members may look alike
     chance = 4 * math.sqrt(1 / len(members) + 1 / len(peers))

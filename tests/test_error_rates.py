@@ -93,6 +93,11 @@ def test_one_cluster_is_undetermined(kind):
     assert_at_most([each.verdict != "undetermined" for each in found], 0.03)
 
 
+def test_dropouts_in_a_lone_column_are_not_swaps():
+    found = results(40, 200, 4, "zero-inflated") + results(3, 30_000, 5, "zero-inflated")
+    assert_at_most([each.verdict == "differ" for each in found], 0.05)
+
+
 def test_a_comb_of_rounded_values_is_no_discordance():
     assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
     assert not any(alarms(results(6, 30_000, 1.5, "rounded")))
