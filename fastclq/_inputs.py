@@ -47,11 +47,8 @@ def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
     """Match the subjects: by id when both views have ids, otherwise by position."""
     first, second = as_view(x, "x", workers), as_view(y, "y", workers)
     for view in (first, second):
-        if view.ids is not None and not view.ids.is_unique:
-            repeated = view.ids[view.ids.duplicated()].unique()
-            raise ValueError(
-                f"{view.name} has duplicate ids: {examples(repeated)}. Give each subject one row"
-            )
+        if view.ids is not None:
+            refuse_duplicate_ids(view.ids, view.name)
     if first.ids is not None and second.ids is not None:
         numbered = is_row_numbers(first.ids) and is_row_numbers(second.ids)
         if not numbered and not first.ids.equals(second.ids):
@@ -65,6 +62,12 @@ def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
     if ids is None:
         return Pair(first, second)
     return Pair(replace(first, ids=ids), replace(second, ids=ids))
+
+
+def refuse_duplicate_ids(ids: pd.Index, name: str) -> None:
+    if not ids.is_unique:
+        repeated = examples(ids[ids.duplicated()].unique())
+        raise ValueError(f"{name} has duplicate ids: {repeated}. Give each subject one row")
 
 
 def refuse_non_finite(view: View, *, allow_missing: bool = False) -> None:

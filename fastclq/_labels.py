@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Pair, examples, is_row_numbers
+from ._inputs import Pair, examples, is_row_numbers, refuse_duplicate_ids
 
 FEWEST_PER_GROUP = 3
 
@@ -35,9 +35,7 @@ def as_labels(labels: Any, pair: Pair) -> Labels:
         if pair.kept is not None:
             labels = labels.iloc[pair.kept]
     else:
-        if not labels.index.is_unique:
-            repeated = labels.index[labels.index.duplicated()].unique()
-            raise ValueError(f"labels has duplicate ids: {examples(repeated)}")
+        refuse_duplicate_ids(labels.index, "labels")
         if not ids.isin(labels.index).any():
             raise ValueError(
                 f"labels shares no id with x and y. In labels: {examples(labels.index)}. "
