@@ -1,12 +1,12 @@
 """Test whether two views of the same subjects split them into the same two clusters."""
 
 from . import asymptotic
-from ._anndata import from_anndata
 from ._boundaries import detection_boundary
 from ._c_library import get_include, get_library_dir
 from ._compare import compare
 from ._comparison import Comparison, Split
 from ._criticism import CombinedResult, berk_jones, higher_criticism
+from ._data.anndata import from_anndata
 from ._estimate import estimate_mean
 from ._hypothesis import bonferroni_test, hc_test, lr_test
 from ._null_laws import berk_jones_pvalue, hc_pvalue

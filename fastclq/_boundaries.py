@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._view import Floats
+from ._data.view import Floats
 
 
 def detection_boundary(

@@ -13,14 +13,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import __version__, _report
-from ._atomic import write_atomically
+from . import __version__
 from ._c_library import compiler_flags
 from ._compare import compare
+from ._data.threads import count_workers
 from ._extras import import_extra
-from ._plot import SIZE
-from ._progress import activity
-from ._threads import count_workers
+from ._output import report
+from ._output.atomic import write_atomically
+from ._output.plot import SIZE
+from ._output.progress import activity
 
 if TYPE_CHECKING:
     from ._comparison import Comparison
@@ -130,11 +131,11 @@ def _answer(
     if arguments.table:
         delimiter = TABLE_DELIMITERS[arguments.table.suffix.lower()]
         with write_atomically(arguments.table) as file:
-            file.write(_report.as_table(result, delimiter).encode())
+            file.write(report.as_table(result, delimiter).encode())
     if arguments.json:
-        _print(_report.as_json(result, notes))
+        _print(report.as_json(result, notes))
     else:
-        _print(f"{heading}\n\n{_report.as_text(result, notes)}")
+        _print(f"{heading}\n\n{report.as_text(result, notes)}")
 
 
 def _print(text: str) -> None:
@@ -147,7 +148,7 @@ def _print(text: str) -> None:
 
 
 def _complain(message: Any, kind: str = "error") -> None:
-    lines = map(_report.printable, str(message).split("\n"))
+    lines = map(report.printable, str(message).split("\n"))
     print(f"fastclq: {kind}:", "\n".join(lines), file=sys.stderr)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from . import _plot, _report
+from ._output import plot, report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,13 +79,13 @@ class Comparison:
 
         It draws on `figure`, or else on a new pyplot figure, and needs the extra `plot`.
         """
-        return _plot.plot(self, figure)
+        return plot.plot(self, figure)
 
     def __str__(self) -> str:
-        return _report.as_text(self)
+        return report.as_text(self)
 
     def _repr_html_(self) -> str:
-        return _report.as_html(self)
+        return report.as_html(self)
 
     def _with_status(self, status: str) -> list[Any]:
         return self.subjects.index[self.subjects["status"] == status].tolist()

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
-from ._blocks import readable
+from ._data.blocks import readable
+from ._data.matrices import array_values
+from ._data.threads import count_workers, map_threads
+from ._data.view import BLOCK_CELLS, Floats, row_blocks
+from ._higher.supremum import search_blocks, search_passes, search_vector
+from ._higher.variant import Variant, as_variant
 from ._known import Scores
-from ._matrices import array_values
 from ._null_laws import Law, null_tail
 from ._results import TestResult
-from ._supremum import search_blocks, search_passes, search_vector
-from ._threads import count_workers, map_threads
-from ._variant import Variant, as_variant
-from ._view import BLOCK_CELLS, Floats, row_blocks
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._histogram import histogram
-from ._inputs import as_view, refuse_non_finite
+from ._data.inputs import as_view, refuse_non_finite
+from ._data.view import Floats, View
 from ._known import as_vector
 from ._results import MeanEstimate
-from ._spectrum import (
+from ._split.histogram import histogram
+from ._split.spectrum import (
     Moments,
     back_project,
     column_moments,
@@ -20,7 +21,6 @@ from ._spectrum import (
     refuse_extreme_units,
     take_columns,
 )
-from ._view import Floats, View
 
 ONE_PASS_COLUMNS = 100  # up to here the covariance gives one component sooner than Lanczos does
 

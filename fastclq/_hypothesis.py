@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ._criticism import hc_known
-from ._evidence import bonferroni_learned, hc_learned
-from ._inputs import as_pair
+from ._data.inputs import as_pair
+from ._higher.variant import as_variant
 from ._known import Mean, Scores, bonferroni_known, known_scores, lr_known
-from ._learned import check_noise, learn
+from ._model.evidence import bonferroni_learned, hc_learned
+from ._model.learned import check_noise, learn
+from ._model.share import Profile
 from ._results import TestResult
-from ._share import Profile
-from ._variant import as_variant
 
 
 def lr_test(

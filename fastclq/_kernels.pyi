@@ -3,9 +3,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ._data.view import Floats
+from ._higher.variant import Variant
 from ._known import KnownMean
-from ._variant import Variant
-from ._view import Floats
 
 # rows.pxi
 def project(matrix: NDArray[Any], weights: Floats, offsets: Floats) -> Floats: ...

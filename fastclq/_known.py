@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _kernels
-from ._inputs import Pair, refuse_non_finite
+from ._data.inputs import Pair, refuse_non_finite
+from ._data.view import Floats, View, map_blocks
 from ._results import MeanEstimate, TestResult
-from ._view import Floats, View, map_blocks
 
 Mean = ArrayLike | MeanEstimate
 Result = TypeVar("Result")

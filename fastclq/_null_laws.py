@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _kernels
-from ._crossing import Band, exact_crossing, quick_crossings
-from ._variant import Variant, as_variant
-from ._view import Floats
+from ._data.view import Floats
+from ._higher.crossing import Band, exact_crossing, quick_crossings
+from ._higher.variant import Variant, as_variant
 
 Law = Literal["hc", "berk_jones"]
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from . import _kernels
 from ._compare import compare
+from ._data.threads import count_workers, map_threads
 from ._hypothesis import bonferroni_test, hc_test
 from ._known import Mean, known_mean
-from ._progress import progress
+from ._output.progress import progress
 from ._simulate import as_count, simulate
-from ._threads import count_workers, map_threads
 
 Test = Literal["lr", "hc", "bonferroni"]
 

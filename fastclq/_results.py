@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ._view import Floats
+from ._data.view import Floats
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._data.view import Floats
 from ._known import Mean, as_vector
 from ._results import MeanEstimate
-from ._view import Floats
 
 
 class Simulation(NamedTuple):

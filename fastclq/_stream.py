@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from . import _kernels
-from ._atomic import write_atomically
 from ._criticism import are_local
-from ._inputs import Pair, as_pair, examples
+from ._data.inputs import Pair, as_pair, examples
+from ._higher.variant import as_variant
 from ._known import KnownMean, Mean, Scores, check_fit, known_mean
 from ._null_laws import null_tail
+from ._output.atomic import write_atomically
 from ._results import TestResult
 from ._stream_format import decode, encode
-from ._variant import as_variant
 
 MOST_HELD_SUBJECTS = 2**20  # a longer chunk goes through a stream of its own
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fastclq._crossing import exact_crossing, quick_crossings
+from fastclq._higher.crossing import exact_crossing, quick_crossings
+from fastclq._higher.variant import as_variant
 from fastclq._null_laws import band_of
-from fastclq._variant import as_variant
 
 TARGET = Path(__file__).resolve().parents[1] / "fastclq" / "kernels" / "null_tables.pxi"
 

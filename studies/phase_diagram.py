@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 from fastclq import _kernels, detection_boundary, hc_pvalue
 from fastclq._criticism import hc_of_log_odds
 from fastclq._known import known_mean
-from fastclq._progress import progress
+from fastclq._output.progress import progress
 from fastclq.asymptotic import _log_odds, uncalibrate
 
 ALPHA = 0.05

@@ -11,8 +11,9 @@ from distributed import Client, LocalCluster, get_worker
 from scipy import sparse
 
 import fastclq
-from fastclq import _blocks, _view
-from fastclq._dask import map_chunks
+from fastclq._data import blocks as _blocks
+from fastclq._data import view as _view
+from fastclq._data.dask import map_chunks
 
 N = 600
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from scipy import special
 
 import fastclq
-from fastclq import _supremum, _view
 from fastclq._criticism import hc_orientations
-from fastclq._inputs import as_pair
+from fastclq._data import view as _view
+from fastclq._data.inputs import as_pair
+from fastclq._higher import supremum as _supremum
 from fastclq._known import known_scores
 
 

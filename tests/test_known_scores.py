@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from fastclq import MeanEstimate, _kernels, simulate
-from fastclq._inputs import as_pair
+from fastclq._data.inputs import as_pair
 from fastclq._known import bonferroni_known, known_scores
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fastclq import _kernels, simulate
-from fastclq._inputs import as_pair
+from fastclq._data.inputs import as_pair
 from fastclq._known import bonferroni_known, known_scores, lr_known
 
 TWINS = {lr_known: known_formulas.likelihood_ratio, bonferroni_known: known_formulas.bonferroni}

@@ -10,9 +10,9 @@ import pytest
 from scipy import stats
 
 from fastclq import berk_jones_pvalue, hc_pvalue
-from fastclq._crossing import quick_crossings
+from fastclq._higher.crossing import quick_crossings
+from fastclq._higher.variant import as_variant
 from fastclq._null_laws import band_of
-from fastclq._variant import as_variant
 
 
 def two_sided_pvalue(statistic, n, **options):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from fastclq import _progress
+from fastclq._output import progress as _progress
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 import fastclq
-from fastclq import _report
 from fastclq._example import example_views
+from fastclq._output import report as _report
 
 AWKWARD = {"S017": "=1+1", "S042": "<b>", "S088": r"$\nothing$", "S155": "a\x1b[31m\nb"}
 

@@ -17,7 +17,8 @@ from known_formulas import bonferroni, likelihood_ratio
 from scipy import special
 
 import fastclq
-from fastclq import Stream, _kernels, _stream, _view
+from fastclq import Stream, _kernels, _stream
+from fastclq._data import view as _view
 
 STORED = Path(__file__).parent / "data" / "version-1.stream"
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastclq._variant import Variant, as_variant
+from fastclq._higher.variant import Variant, as_variant
 
 
 def test_options_become_ranks():

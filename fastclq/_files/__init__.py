@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from .._inputs import examples
-from .._threads import map_threads
-from .._view import View
+from .._data.inputs import examples
+from .._data.threads import map_threads
+from .._data.view import View
 from .cells import is_missing
 from .formats import read_table
 from .orientation import find_orientation

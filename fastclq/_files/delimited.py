@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _kernels
-from .._progress import progress
-from .._view import Floats
+from .._data.view import Floats
+from .._output.progress import progress
 from .cells import to_number
 from .layout import COMMENT_MARKS, Layout, find_layout
 from .table import MAX_CELLS, ReadOptions, Table, check_size

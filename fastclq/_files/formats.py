@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._data.inputs import as_view, examples
 from .._extras import import_extra
-from .._inputs import as_view, examples
 from .columns import sort_columns
 from .delimited import read_delimited
 from .table import ReadOptions, Table, check_size, set_aside

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from .._inputs import examples
+from .._data.inputs import examples
 from .columns import lists
 from .table import Table
 

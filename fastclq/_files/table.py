@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._inputs import examples
+from .._data.inputs import examples
 
 MAX_CELLS = 1_000_000_000
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._view import Floats
+from .._data.view import Floats
 from .cells import is_number
 from .layout import Layout
 from .table import Table, set_aside

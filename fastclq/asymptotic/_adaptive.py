@@ -11,10 +11,10 @@ import numpy as np
 
 from .. import _kernels
 from .._criticism import hc_of_log_odds
-from .._inputs import Pair, as_pair, as_view, refuse_non_finite
+from .._data.inputs import Pair, as_pair, as_view, refuse_non_finite
+from .._data.matrices import array_values
+from .._data.view import Floats
 from .._known import KnownMean, Mean, known_scores
-from .._matrices import array_values
-from .._view import Floats
 from . import _log_odds
 from ._calibration import calibrate, t_star
 from ._decision import Decision

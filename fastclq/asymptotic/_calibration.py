@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _kernels
 from .._boundaries import as_strengths, unwrap, weaker_strength
+from .._data.view import Floats
 from .._known import Mean, known_mean
 from .._simulate import as_count
-from .._view import Floats
 
 
 def calibrate(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._criticism import hc_orientations
-from .._inputs import as_pair
+from .._data.inputs import as_pair
 from .._known import Mean, Scores, bonferroni_known, known_scores
 from ._calibration import calibrate, t_star
 from ._decision import Decision, hc_decision

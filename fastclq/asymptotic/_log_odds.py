@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .. import _kernels
-from .._view import Floats
+from .._data.view import Floats
 
 
 def of_square(values: Floats, mean: float) -> Floats:

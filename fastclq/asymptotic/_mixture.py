@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._criticism import hc_of_log_odds
+from .._data.view import Floats
 from .._known import as_vector
-from .._view import Floats
 from . import _log_odds
 from ._calibration import uncalibrate
 from ._decision import Decision, hc_decision

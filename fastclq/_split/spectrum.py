@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _blocks, _kernels
-from ._dask import is_dask
-from ._progress import progress
-from ._view import Floats, View
+from .. import _kernels
+from .._data import blocks
+from .._data.dask import is_dask
+from .._data.view import Floats, View
+from .._output.progress import progress
 
 Eigenpairs = tuple[Floats, Floats]
 Lanczos = Generator[Floats, Floats, Eigenpairs]
@@ -44,7 +45,7 @@ def column_moments(view: View, *, covariance: bool) -> Moments:
     shift = np.nan_to_num(view.first_row(), nan=0, posinf=0, neginf=0)
     with np.errstate(invalid="ignore", over="ignore"):
         if not covariance:
-            gap, second = view.total(lambda block, _: _blocks.column_powers(block, shift)) / view.n
+            gap, second = view.total(lambda block, _: blocks.column_powers(block, shift)) / view.n
             return Moments(shift + gap, np.maximum(second - gap * gap, 0), None)
         upper = np.triu(view.total(lambda block, _: _kernels.gram(block, shift))) / view.n
         gap, upper = upper[:-1, -1], upper[:-1, :-1]
@@ -64,13 +65,13 @@ def refuse_extreme_units(view: View, moments: Moments) -> None:
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
-    return _blocks.readable(np.asarray(view.projected(weights, offset).matrix))[:, 0]
+    return blocks.readable(np.asarray(view.projected(weights, offset).matrix))[:, 0]
 
 
 def back_project(view: View, weights: Floats) -> Floats:
     """`matrix.T @ weights`."""
     return view.total(
-        lambda block, part, _: _blocks.back_project(block, part[:, 0]), View("", weights[:, None])
+        lambda block, part, _: blocks.back_project(block, part[:, 0]), View("", weights[:, None])
     )
 
 
@@ -80,9 +81,7 @@ def squared_lengths(view: View, weights: Floats, center: Floats) -> Floats:
     if 2 * len(used) < view.p:
         view, weights, center = take_columns(view, used), weights[:, used], center[used]
     weights = np.ascontiguousarray(weights.T)
-    return np.concatenate(
-        view.map(lambda block, _: _blocks.squared_lengths(block, center, weights))
-    )
+    return np.concatenate(view.map(lambda block, _: blocks.squared_lengths(block, center, weights)))
 
 
 def take_columns(view: View, columns: NDArray[np.intp]) -> View:
@@ -91,7 +90,7 @@ def take_columns(view: View, columns: NDArray[np.intp]) -> View:
         fill = None if view.fill is None else view.fill[columns]
         return replace(view, matrix=view.matrix[:, columns], columns=None, fill=fill)
     parts = view.map(lambda block, _: block[:, columns])
-    return replace(view, matrix=_blocks.stack(parts), columns=None, fill=None)
+    return replace(view, matrix=blocks.stack(parts), columns=None, fill=None)
 
 
 def principal_components(
@@ -158,7 +157,7 @@ def _lanczos(view: View, scale: Floats, seed: int, least: int) -> Lanczos:
 
 def _times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
     offsets = (weights * center).sum(axis=1)
-    sums = view.total(lambda block, _: _blocks.project_and_back(block, weights, offsets))
+    sums = view.total(lambda block, _: blocks.project_and_back(block, weights, offsets))
     return (sums[:, :-1] - center * sums[:, -1:]) / view.n
 
 

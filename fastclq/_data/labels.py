@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Pair, examples, is_row_numbers, refuse_duplicate_ids
+from .inputs import Pair, examples, is_row_numbers, refuse_duplicate_ids
 
 FEWEST_PER_GROUP = 3
 

@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _kernels
-from ._histogram import Histogram
-from ._optimise import Optimum, maximise
-from ._shapes import (
+from .. import _kernels
+from .._data.threads import map_threads
+from .._data.view import Floats, row_blocks
+from .._split.histogram import Histogram
+from .optimise import Optimum, maximise
+from .shapes import (
     ANGLE,
     ANGLE_SD,
     BALANCE,
@@ -21,8 +23,6 @@ from ._shapes import (
     margins_of,
     prior_loadings,
 )
-from ._threads import map_threads
-from ._view import Floats, row_blocks
 
 # Bin edges about a cluster's centre, in its spreads: a quarter apart near it, wider far away.
 OFFSETS = 3 * np.sinh((np.arange(-140, 140) + 0.5) / 12)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._view import View
+from .view import View
 
 
 def from_anndata(adata: Any, *, layer: str | None = None, embedding: str | None = None) -> View:

@@ -7,10 +7,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from . import _kernels
-from ._blocks import readable
-from ._threads import map_threads
-from ._view import row_blocks
+from .. import _kernels
+from .._data.blocks import readable
+from .._data.threads import map_threads
+from .._data.view import row_blocks
 
 Pass = Callable[[Callable[[Any], None]], object]  # calls its argument on each block of keys
 # For each rule of a plan, the supremum and the key at it: (-inf, inf) if no rank counts.

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _kernels
-from ._threads import map_threads
-from ._view import Floats, row_blocks
+from .. import _kernels
+from .._data.threads import map_threads
+from .._data.view import Floats, row_blocks
 
 BINS = 2**14
 # Window widths, in fortieths of the span of the scores, each with a handicap:

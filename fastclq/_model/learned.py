@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._groups import whole_group
-from ._histogram import Histogram, histogram
-from ._inputs import Pair
-from ._mixture import Mixture
-from ._share import Profile
-from ._space import Space
-from ._split import Scoring, labelled_split, leading_split
+from .._data.inputs import Pair
+from .._split.histogram import Histogram, histogram
+from .._split.search import Scoring, labelled_split, leading_split
+from .._split.space import Space
+from .groups import whole_group
+from .mixture import Mixture
+from .share import Profile
 
 FEWEST_SUBJECTS = 20
 

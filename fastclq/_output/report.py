@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ._comparison import Comparison
+    from .._comparison import Comparison
 
 MOST_SUSPECTS = 20
 MOST_NAMES = 5

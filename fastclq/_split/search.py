@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ._histogram import Histogram, histogram
-from ._space import Regression, Space
-from ._spectrum import project
-from ._view import Floats
+from .._data.view import Floats
+from .histogram import Histogram, histogram
+from .space import Regression, Space
+from .spectrum import project
 
 RANKS = 5  # the leading components that are searched for a valley
 CLEAR = 1.0  # a valley with this margin ends the search

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._criticism import hc_of_log_odds
-from ._null_laws import null_tail
-from ._results import TestResult
-from ._share import Profile
-from ._variant import Variant
+from .._criticism import hc_of_log_odds
+from .._higher.variant import Variant
+from .._null_laws import null_tail
+from .._results import TestResult
+from .share import Profile
 
 
 def hc_learned(profile: Profile, variant: Variant) -> TestResult:

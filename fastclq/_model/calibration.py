@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from ._mixture import Laws, Mixture, logistic
-from ._optimise import Optimum
-from ._shapes import SKEW, TAIL
+from .mixture import Laws, Mixture, logistic
+from .optimise import Optimum
+from .shapes import SKEW, TAIL
 
 LEAST_DOUBT = 1.1
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import _kernels
-from ._variant import Variant
-from ._view import Floats
+from .. import _kernels
+from .._data.view import Floats
+from .variant import Variant
 
 Boundary = Callable[[Floats], Floats]
 

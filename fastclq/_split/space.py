@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _blocks
-from ._histogram import Histogram, histogram
-from ._inputs import refuse_non_finite
-from ._spectrum import (
+from .._data import blocks
+from .._data.inputs import refuse_non_finite
+from .._data.view import Floats, View
+from .histogram import Histogram, histogram
+from .spectrum import (
     Components,
     back_project,
     column_moments,
@@ -21,7 +22,6 @@ from ._spectrum import (
     squared_lengths,
     take_columns,
 )
-from ._view import Floats, View
 
 GRAM_COLUMNS = 256  # up to here every component is found; beyond, LANCZOS_COMPONENTS of them
 LANCZOS_COMPONENTS = 12
@@ -98,7 +98,7 @@ class Space:
 
     def over_missing(self, values: Floats) -> Floats:
         """For each subject, the sum of `values` over the columns in which it has no value."""
-        return np.concatenate(self.raw.map(lambda block, _: _blocks.missing(block) @ values))
+        return np.concatenate(self.raw.map(lambda block, _: blocks.missing(block) @ values))
 
     def column_histogram(self, column: int) -> Histogram:
         if column not in self._histograms:
@@ -116,7 +116,7 @@ class Space:
     def bimodality(self) -> Floats:
         """Each column's kurtosis less its squared skewness: 3 for a normal, 1 for two points."""
         mean, sd = self.moments.mean, np.sqrt(np.where(self.varying, self.moments.variance, 1))
-        powers = self.view.total(lambda block, _: _blocks.column_powers(block, mean, higher=True))
+        powers = self.view.total(lambda block, _: blocks.column_powers(block, mean, higher=True))
         third, fourth = powers / self.view.n / [sd**3, sd**4]
         return np.where(self.varying, fourth - third**2, np.inf)
 
@@ -149,9 +149,9 @@ class Space:
 
 def _present_means(view: View) -> Floats:
     def sums(block: Any, _: slice) -> Floats:
-        values = _blocks.each_cell(block, lambda cells, _: np.where(np.isnan(cells), 0, cells))
-        total = _blocks.back_project(values, np.ones(block.shape[0]))
-        return np.stack([total, block.shape[0] - _blocks.missing(block).sum(axis=0)])
+        values = blocks.each_cell(block, lambda cells, _: np.where(np.isnan(cells), 0, cells))
+        total = blocks.back_project(values, np.ones(block.shape[0]))
+        return np.stack([total, block.shape[0] - blocks.missing(block).sum(axis=0)])
 
     with np.errstate(invalid="ignore"):
         total, present = view.total(sums)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._histogram import Histogram
-from ._view import Floats
+from .._data.view import Floats
+from .._split.histogram import Histogram
 
 # The layout of the parameters in kernels/mixture.pxi: four margins, then what they share.
 LOCATION, SCALE, SKEW, STRAY, TAIL, PEAK, STEP, SHAPE = 0, 1, 2, 3, 4, 5, 6, 16

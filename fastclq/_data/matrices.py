@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ._dask import is_dask, with_known_shape
+from .dask import is_dask, with_known_shape
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ._share import Profile
-from ._space import Space
-from ._spectrum import project
-from ._split import Scoring
+from .._split.search import Scoring
+from .._split.space import Space
+from .._split.spectrum import project
+from .share import Profile
 
 MOST_COMPARED = 1000
 DISTINCT = 2.0  # the distance, in standard deviations, at which a group stands apart

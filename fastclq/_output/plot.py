@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._extras import import_extra
-from ._report import format_pvalue, printable, with_status
+from .._extras import import_extra
+from .report import format_pvalue, printable, with_status
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from ._comparison import Comparison
+    from .._comparison import Comparison
 
 SIZE = (7.5, 7.5)
 MOST_POINTS = 5000

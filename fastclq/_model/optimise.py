@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._view import Floats
+from .._data.view import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._anndata import from_anndata
-from ._blocks import each_cell
-from ._matrices import as_matrix, frame_values
-from ._threads import count_workers
-from ._view import View
+from .anndata import from_anndata
+from .blocks import each_cell
+from .matrices import as_matrix, frame_values
+from .threads import count_workers
+from .view import View
 
 if TYPE_CHECKING:
     import pandas as pd

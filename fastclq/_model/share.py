@@ -3,12 +3,12 @@
 import math
 from functools import cache, cached_property
 
-from ._calibration import LEAST_DOUBT, doubt, misfit, tail_weight
-from ._mixture import Laws, Mixture, angle_of, logistic
-from ._optimise import Optimum
-from ._results import TestResult
-from ._shapes import ANGLE_SD
-from ._view import Floats
+from .._data.view import Floats
+from .._results import TestResult
+from .calibration import LEAST_DOUBT, doubt, misfit, tail_weight
+from .mixture import Laws, Mixture, angle_of, logistic
+from .optimise import Optimum
+from .shapes import ANGLE_SD
 
 
 class Profile:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ._blocks import Floats as Floats
-from ._blocks import project, read_rows, row_cells
-from ._dask import column_of_chunks, is_dask, map_chunks
-from ._matrices import as_matrix
-from ._progress import progress
-from ._threads import map_threads
+from .._output.progress import progress
+from .blocks import Floats as Floats
+from .blocks import project, read_rows, row_cells
+from .dask import column_of_chunks, is_dask, map_chunks
+from .matrices import as_matrix
+from .threads import map_threads
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _kernels
+from .. import _kernels
 
 Floats = NDArray[np.float64]
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._labels import Labels
-from ._learned import Learned
-from ._share import Profile
-from ._split import Scoring
-from ._view import Floats
+from .._data.labels import Labels
+from .._data.view import Floats
+from .._split.search import Scoring
+from .learned import Learned
+from .share import Profile
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,1 @@
+"""What users pass, as views that are read in blocks of rows."""

@@ -1,0 +1,1 @@
+"""What higher criticism and Berk-Jones are built from."""

@@ -1,0 +1,1 @@
+"""Text, pictures, progress bars and files written whole."""

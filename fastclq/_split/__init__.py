@@ -1,0 +1,1 @@
+"""Each view's two clusters, and one score for each subject."""
