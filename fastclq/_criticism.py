@@ -1,4 +1,4 @@
-"""Higher criticism and Berk-Jones: on anyone's p-values, and on the contrasts of known means."""
+"""Higher criticism and Berk-Jones on anyone's p-values."""
 
 import math
 from dataclasses import dataclass
@@ -11,12 +11,10 @@ from . import _kernels
 from ._data.blocks import readable
 from ._data.matrices import array_values
 from ._data.threads import count_workers, map_threads
-from ._data.view import BLOCK_CELLS, Floats, row_blocks
-from ._higher.supremum import search_blocks, search_passes, search_vector
+from ._data.view import BLOCK_CELLS
+from ._higher.supremum import search_vector
 from ._higher.variant import Variant, as_variant
-from ._known import Scores
 from ._null_laws import Law, null_tail
-from ._results import TestResult
 
 
 @dataclass(frozen=True)
@@ -108,59 +106,10 @@ def berk_jones(
     return _combine("berk_jones", values, axis, variant, count_workers(workers))
 
 
-def hc_known(scores: Scores, alternative: str) -> TestResult:
-    """min(T-, T+) of (42)-(44), or its one-sided form, with the larger orientation's p-value."""
-    variant = as_variant(scores.n, alternative=alternative)
-    statistic = min(hc_orientations(scores, variant.two_sided))
-    pvalue = _kernels.standard_hc_pvalue(statistic, variant.n, variant.two_sided)
-    return TestResult(statistic, pvalue, variant.n)
-
-
-def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> list[float]:
-    """T- and T+. The data are checked as by `Scores.map`."""
-    plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, two_sided)
-    x, y = scores.x, scores.y
-    local = are_local(scores)
-    if local and len(row_blocks(scores.n, max(x.p, y.p))) == 1:
-        [statistics] = scores.map(lambda block, _: plan.run_contrasts(block), check=check)
-        return statistics
-    if local and x.p + y.p <= _kernels.MOST_COLUMNS_READ_TWICE:
-        found = search_passes(
-            plan,
-            lambda count: scores.map(lambda block, _: count(block), check=check),
-            lambda keep: scores.map(lambda block, _: keep(block), check=False),
-            x.workers,
-        )
-    else:
-        contrasts = scores.map(lambda block, _: _kernels.contrasts(block), check=check)
-        found = search_blocks(plan, contrasts, x.workers)
-    return [statistic for statistic, _ in found]
-
-
-def are_local(scores: Scores) -> bool:
-    """Whether blocks are read in this process, so that they can add to shared counts."""
-    return isinstance(scores.x.matrix, np.ndarray) and isinstance(scores.y.matrix, np.ndarray)
-
-
-def hc_of_log_odds(
-    log_odds: Floats,
-    *,
-    two_sided: bool,
-    root_denominator: bool = False,
-    limits: tuple[float, float] = (-math.inf, math.inf),
-    workers: int = 1,
-) -> float:
-    """The HC statistic of p-values given as log p - log(1 - p), which keeps both tails accurate.
-
-    Only p-values whose log odds lie within `limits` give terms. `root_denominator` divides by
-    sqrt(p) alone, as (51)-(52) do.
-    """
-    plan = _kernels.Plan.for_log_odds(log_odds.size, two_sided, root_denominator, *limits)
-    return search_vector(plan, log_odds, workers)[0][0]
-
-
 def _as_sets(pvalues: ArrayLike, axis: int) -> tuple[NDArray[Any], int]:
-    values = np.atleast_1d(array_values(pvalues, "pvalues"))
+    values = array_values(pvalues, "pvalues")
+    if values.ndim == 0:
+        values = values[None]
     if values.size == 0:
         raise ValueError(f"pvalues is empty: its shape is {values.shape}")
     if not -values.ndim <= axis < values.ndim:

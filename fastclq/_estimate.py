@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ._data.inputs import as_view, refuse_non_finite
 from ._data.view import Floats, View
-from ._known import as_vector
+from ._known.means import as_vector
 from ._results import MeanEstimate
 from ._split.histogram import histogram
 from ._split.spectrum import (

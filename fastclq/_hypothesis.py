@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ._criticism import hc_known
 from ._data.inputs import as_pair
-from ._higher.variant import as_variant
-from ._known import Mean, Scores, bonferroni_known, known_scores, lr_known
+from ._higher.variant import as_variant, is_two_sided
+from ._known.means import Mean
+from ._known.scores import Scores, known_scores
+from ._known.statistics import bonferroni_known, hc_known, lr_known
 from ._model.evidence import bonferroni_learned, hc_learned
 from ._model.learned import check_noise, learn
 from ._model.share import Profile
@@ -83,10 +84,9 @@ def hc_test(
     >>> fastclq.hc_test(x, y, theta=3.0, eta=3.0).pvalue < 1e-4
     True
     """
-    if theta is None:
-        as_variant(1, alternative=alternative)  # checked even if no clusters are found
+    two_sided = is_two_sided(alternative)
     return _run(
-        lambda scores: hc_known(scores, alternative),
+        lambda scores: hc_known(scores, two_sided),
         lambda profile: hc_learned(profile, as_variant(profile.n, alternative=alternative)),
         x, y, theta, eta, noise, rng, workers,
     )  # fmt: skip

@@ -1,7 +1,6 @@
 """P-values of higher criticism and Berk-Jones statistics of independent uniform p-values."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -100,13 +99,18 @@ def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool
             f"exact=True is limited to the first {MOST_EXACT_RANKS:,} ranks, and this statistic "
             f"reaches rank {variant.last:,}. Use exact=False, which is within 1%"
         )
-    statistics = np.asarray(statistic, dtype=np.float64)
-    flat = statistics.flatten()  # a copy, which is aligned
-    if variant.is_standard and not exact:
-        tails = _kernels.tabulated_tails(flat, variant.n, law == "hc", variant.two_sided)
+    table = variant.n, law == "hc", variant.two_sided
+    tabulated = variant.is_standard and not exact
+    if not isinstance(statistic, np.ndarray):
+        if tabulated:
+            return _kernels.tabulated_tail(statistic, *table)
+        return float(_crossing_tail(law, float(statistic), variant, exact))
+    flat = statistic.astype(np.float64, order="C").ravel()  # a copy, which is aligned
+    if tabulated:
+        tails = _kernels.tabulated_tails(flat, *table)
     else:
         tails = np.array([_crossing_tail(law, value, variant, exact) for value in flat.tolist()])
-    return tails.reshape(statistics.shape) if statistics.ndim else float(tails[0])
+    return tails.reshape(statistic.shape)
 
 
 def band_of(law: Law, statistic: float, variant: Variant) -> Band:
@@ -183,14 +187,16 @@ def _shrink(variant: Variant) -> Variant:
         return float(np.interp(count, old, new)) if count else 0.0
 
     first = 1 + round(moved(variant.first - 1))
-    return replace(variant, n=n, first=first, last=last, min_pvalue=moved(left_out) / n)
+    return variant._replace(n=n, first=first, last=last, min_pvalue=moved(left_out) / n)
 
 
-def _as_statistics(statistic: ArrayLike) -> Floats:
+def _as_statistics(statistic: ArrayLike) -> float | Floats:
+    if isinstance(statistic, float) and not math.isnan(statistic):
+        return statistic
     values = np.asarray(statistic)
     if values.dtype.kind not in "fiu":
         raise ValueError(f"statistic must be a real number or an array of them; got {statistic!r}")
     if np.isnan(values).any():
         place = f" at {np.argwhere(np.isnan(values))[0].tolist()}" if values.ndim else ""
         raise ValueError(f"statistic is NaN{place}. Check the p-values that it came from")
-    return values
+    return values if values.ndim else float(values)

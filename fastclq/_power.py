@@ -14,7 +14,7 @@ from . import _kernels
 from ._compare import compare
 from ._data.threads import count_workers, map_threads
 from ._hypothesis import bonferroni_test, hc_test
-from ._known import Mean, known_mean
+from ._known.means import Mean, known_mean
 from ._output.progress import progress
 from ._simulate import as_count, simulate
 

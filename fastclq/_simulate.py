@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._data.view import Floats
-from ._known import Mean, as_vector
+from ._known.means import Mean, as_vector
 from ._results import MeanEstimate
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from dataclasses import dataclass
@@ -11,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from . import _kernels
-from ._criticism import are_local
-from ._data.inputs import Pair, as_pair, examples
-from ._higher.variant import as_variant
-from ._known import KnownMean, Mean, Scores, check_fit, known_mean
-from ._null_laws import null_tail
+from ._data.inputs import as_pair, examples
+from ._higher.variant import is_two_sided
+from ._known.means import KnownMean, Mean, known_mean
+from ._known.scores import as_scores, check_fit
+from ._known.statistics import RATIO_EFFORT
 from ._output.atomic import write_atomically
 from ._results import TestResult
 from ._stream_format import decode, encode
@@ -72,36 +73,28 @@ class Stream:
         """
         if _has_no_rows(x) and _has_no_rows(y):
             return
-        scores = self._scores(as_pair(x, y, workers))
-        if scores.n > MOST_HELD_SUBJECTS and are_local(scores):
-            staged, lock = _kernels.StreamState(*self._lengths), threading.Lock()
-
-            def stage(block: _kernels.ScoreBlock, _: slice) -> None:
-                summary = _kernels.summarise_block(block)
-                with lock:
-                    staged.add([summary])
-
-            scores.map(stage)
-            with self._lock:
-                self._state.merge(staged)
-        else:
-            summaries = scores.map(lambda block, _: _kernels.summarise_block(block))
-            with self._lock:
-                self._state.add(summaries)
-
-    def _scores(self, pair: Pair) -> Scores:
+        pair = as_pair(x, y, workers)
         for reason, ids in pair.left_out.items():
             raise ValueError(
                 f"some subjects are {reason}: {examples(ids)}. A stream cannot match ids across "
                 "chunks, so give both views of a subject in the same chunk"
             )
-        for view, mean in zip((pair.x, pair.y), self._means, strict=True):
-            if view.p != mean.weights.size:
-                raise ValueError(
-                    f"{view.name} has {view.p:,} column(s), but the stream's {mean.name} has size "
-                    f"{mean.weights.size:,}. Give each subject a row, also in a chunk of one"
-                )
-        return Scores(pair.x, pair.y, *self._means)
+        scores = as_scores(pair, *self._means)
+        if scores.n > MOST_HELD_SUBJECTS and scores.are_local:
+            staged, lock = _kernels.StreamState(*self._lengths), threading.Lock()
+
+            def stage(block: _kernels.ScoreBlock) -> None:
+                summary = _kernels.summarise_block(block)
+                with lock:
+                    staged.add([summary])
+
+            scores.map(stage, effort=RATIO_EFFORT)
+            with self._lock:
+                self._state.merge(staged)
+        else:
+            summaries = scores.map(_kernels.summarise_block, effort=RATIO_EFFORT)
+            with self._lock:
+                self._state.add(summaries)
 
     def merge(self, other: Stream) -> None:
         """Add the subjects of another stream with the same means, and leave that one as it is."""
@@ -110,7 +103,10 @@ class Stream:
         if other is self:
             raise ValueError("other is this same stream: its subjects would count twice")
         for mine, theirs in zip(self._means, other._means, strict=True):
-            same_scale = (mine.offset, mine.length) == (theirs.offset, theirs.length)
+            # These two are sums, whose rounding depends on the program that made the stream.
+            same_scale = math.isclose(mine.length, theirs.length, rel_tol=1e-11) and math.isclose(
+                mine.offset, theirs.offset, rel_tol=1e-11, abs_tol=1e-11 * mine.length
+            )
             if not (same_scale and np.array_equal(mine.weights, theirs.weights)):
                 raise ValueError(
                     f"the streams have different means: {mine.name} is not the same. Only streams "
@@ -135,22 +131,21 @@ class Stream:
     def hc_test(self, *, alternative: str = "greater") -> BoundedResult:
         """Higher criticism of the subjects so far, with bounds that hold its exact statistic."""
         with self._lock:
-            variant = as_variant(self._checked_count(), alternative=alternative)
+            n, two_sided = self._checked_count(), is_two_sided(alternative)
             if not self._state.is_whole():
                 raise ValueError(
                     "over 4e9 subjects have all but the same contrast, which the model rules out. "
                     "Check that no chunk or stream was added again and again"
                 )
-            low, high = self._state.hc_bounds(variant.two_sided)
-        return BoundedResult(low, null_tail("hc", low, variant), variant.n, (low, high))
+            low, high = self._state.hc_bounds(two_sided)
+        return BoundedResult(low, _kernels.tabulated_tail(low, n, True, two_sided), n, (low, high))
 
     def _checked_count(self) -> int:
         """Chunks too small to show a contradiction of the means may still add up to one."""
         n = self.n
         if n == 0:
             raise ValueError("the stream is empty: call update(x, y) first")
-        for name, mean, sums in zip("xy", self._means, self._state.residuals, strict=True):
-            check_fit(name, mean, sums, n)
+        check_fit(self._state.residuals, n, *self._means)
         return n
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -178,4 +173,6 @@ class Stream:
 
 
 def _has_no_rows(data: Any) -> bool:
-    return len(data) == 0 if isinstance(data, list | tuple) else np.shape(data)[:1] == (0,)
+    if isinstance(data, (list, tuple)):
+        return len(data) == 0
+    return getattr(data, "shape", ())[:1] == (0,)

@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from . import _kernels
-from ._known import KnownMean
+from ._known.means import KnownMean
 
 MAGIC = b"FCLQSTRM"
 VERSION = 1

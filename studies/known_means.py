@@ -35,6 +35,24 @@ def simulated_tests():
         print(f"| {n}, {a}, {b}, {k} |", " | ".join(f"{rate:.3f}" for rate in rates), "|")
 
 
+def misstated_noise(n=1000, draws=2000):
+    """How often `lr_test` raises a false alarm, and refuses, when both views' noise is off."""
+    scales, rng = (0.9, 1.02, 1.06, 1.1, 1.15, 1.2), np.random.default_rng(2)
+    print("| Norms |", " | ".join(f"Noise {scale - 1:+.0%}" for scale in scales), "|")
+    print("|---" * (1 + len(scales)) + "|")
+    for a in 1, 2, 3:
+        cells = []
+        for scale in scales:
+            alarms = refusals = 0
+            for x, y in a + scale * rng.standard_normal((draws, 2, n)):
+                try:
+                    alarms += fastclq.lr_test(x, y, theta=a, eta=a).pvalue <= 0.05
+                except ValueError:
+                    refusals += 1
+            cells.append(f"{alarms / draws:.2f} ({refusals / draws:.2f})")
+        print(f"| {a} |", " | ".join(cells), "|")
+
+
 def binned_ratios(a, b):
     """The null law of a subject's likelihood ratio L, as values and their chances."""
     grid = (np.arange(500) + 0.5) / 500
@@ -99,3 +117,5 @@ if __name__ == "__main__":
     simulated_tests()
     print("\nThe LR test's false alarms over the nominal level:\n")
     lr_tails()
+    print("\nFalse alarms, and refusals, with misstated noise:\n")
+    misstated_noise()

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from fastclq import _kernels, detection_boundary, hc_pvalue
-from fastclq._criticism import hc_of_log_odds
-from fastclq._known import known_mean
+from fastclq._higher.supremum import hc_of_log_odds
+from fastclq._known.means import known_mean
 from fastclq._output.progress import progress
 from fastclq.asymptotic import _log_odds, uncalibrate
 

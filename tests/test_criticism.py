@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import special
 
 import fastclq
-from fastclq._criticism import hc_of_log_odds
 from fastclq._data import view as _view
 from fastclq._higher import supremum as _supremum
+from fastclq._higher.supremum import hc_of_log_odds
 
 SHAPES = {
     "null": lambda u: u,

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy import special
 
 import fastclq
-from fastclq._criticism import hc_orientations
 from fastclq._data import view as _view
 from fastclq._data.inputs import as_pair
 from fastclq._higher import supremum as _supremum
-from fastclq._known import known_scores
+from fastclq._known.scores import known_scores
+from fastclq._known.statistics import hc_orientations
 
 
 def hc_test(x, y, theta, eta, alternative="greater", workers=None):

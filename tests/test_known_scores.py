@@ -7,7 +7,8 @@ from scipy import special, stats
 
 from fastclq import MeanEstimate, _kernels, simulate
 from fastclq._data.inputs import as_pair
-from fastclq._known import bonferroni_known, known_scores
+from fastclq._known.scores import known_scores
+from fastclq._known.statistics import bonferroni_known
 
 
 def run(x, y, theta, eta):
@@ -56,6 +57,18 @@ def test_data_that_contradict_the_means_are_refused(n, spoil, cause):
     x, y, z, _ = simulate(n, 2, 2, rng=0)
     with pytest.raises(ValueError, match=f"y contradicts eta: its scores [a-z ]*{cause}"):
         run(x, spoil(z, y - 2 * z), 2, 2)
+
+
+@pytest.mark.parametrize("n", [200, 1000, 100_000])
+def test_noise_a_little_too_wide_in_both_views_is_refused_as_soon_as_is_safe(n):
+    # With clusters far apart, the two views' squared residuals add up to a chi-square.
+    noise = special.ndtri((np.arange(n) + 0.5) / n)
+    noise /= np.sqrt(2 * noise @ noise)
+    plausible, rare = (9 + noise * np.sqrt(stats.chi2.isf(p, 2 * n)) for p in (4e-8, 5e-9))
+    assert run(plausible, plausible, 9, 9).n == n
+    assert run(rare, 9 + noise * np.sqrt(2 * n), 9, 9).n == n
+    with pytest.raises(ValueError, match="together with the other view's"):
+        run(rare, rare, 9, 9)
 
 
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "an infinity")])

@@ -9,7 +9,8 @@ from scipy import stats
 
 from fastclq import _kernels, simulate
 from fastclq._data.inputs import as_pair
-from fastclq._known import bonferroni_known, known_scores, lr_known
+from fastclq._known.scores import known_scores
+from fastclq._known.statistics import bonferroni_known, lr_known
 
 TWINS = {lr_known: known_formulas.likelihood_ratio, bonferroni_known: known_formulas.bonferroni}
 both_tests = pytest.mark.parametrize("test", TWINS)

@@ -1,4 +1,5 @@
 import copy
+import math
 import pickle
 import re
 import struct
@@ -131,7 +132,7 @@ def test_threads_can_share_a_stream():
         (lambda x: 2 * x, "x contradicts theta"),
         (lambda x: x[1:], "x has 2999 rows and y has 3000"),
         (lambda x: x[:0], "x is empty"),
-        (lambda x: np.c_[x, x], r"x has 2 column\(s\), but the stream's theta has size 1"),
+        (lambda x: np.c_[x, x], "theta has size 1, but x has 2 column"),
         (lambda x: pd.Series(x, index=np.arange(1, 3001)), "some subjects are only in x: 3000"),
     ],
 )
@@ -248,6 +249,24 @@ def test_a_version_1_file_still_loads_and_merges():
     assert np.array_equal(stored._state.memory[-(2**24) :], fresh._state.memory[-(2**24) :])
     stored.merge(fresh)
     assert stored.n == 5000
+
+
+def test_pickles_of_the_first_release_still_open():
+    stream, lr, hc, combined = pickle.loads(STORED.with_name("release-0.1.0.pickle").read_bytes())
+    assert results(stream) == results(Stream.load(STORED))
+    assert stream.lr_test().pvalue == pytest.approx(lr.pvalue)
+    assert stream.hc_test().statistic_bounds == pytest.approx(hc.statistic_bounds)
+    assert isinstance(combined, fastclq.CombinedResult) and combined.threshold == 0.2
+
+
+def test_a_stream_merges_with_one_whose_mean_was_summed_in_another_order():
+    theta, center = np.random.default_rng(10).normal(size=(2, 5000))
+    mean = fastclq.MeanEstimate(theta, center, 3.0, 0.5)
+    stream, other = Stream(mean, 2), filled([center + theta], [2.0], mean, 2)
+    exact = {"length": math.hypot(*theta / 3), "offset": math.fsum(theta * center / 9)}
+    other._means = other._means[0]._replace(**exact), other._means[1]
+    stream.merge(other)
+    assert stream.n == 1
 
 
 def repacked(data, change):

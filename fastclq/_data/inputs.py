@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,13 +32,18 @@ class Pair:
 
 def as_view(data: Any, name: str, workers: int | None = None) -> View:
     """Wrap any kind of input. Its values are not read here, so not yet checked."""
+    if type(data) is np.ndarray and data.dtype.kind in "fiu" and data.size and 0 < data.ndim < 3:
+        return View(name, data if data.ndim == 2 else data[:, None], count_workers(workers))
     ids = columns = None
     if _is_instance(data, "anndata", "AnnData"):
         data = from_anndata(data)
     if isinstance(data, View):
         data, ids, columns = data.matrix, data.ids, data.columns
     if _is_instance(data, "pandas", "Series"):
-        data = data.to_frame()
+        if isinstance(data.dtype, np.dtype) and data.dtype.kind in "fiu":
+            data, ids, columns = data.to_numpy(), data.index, _only_column(data.name)
+        else:
+            data = data.to_frame()
     if _is_instance(data, "pandas", "DataFrame"):
         data, ids, columns = frame_values(data, name), data.index, data.columns
     return View(name, as_matrix(data, name), count_workers(workers), ids, columns)
@@ -45,7 +51,8 @@ def as_view(data: Any, name: str, workers: int | None = None) -> View:
 
 def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
     """Match the subjects: by id when both views have ids, otherwise by position."""
-    first, second = as_view(x, "x", workers), as_view(y, "y", workers)
+    first = as_view(x, "x", workers)
+    second = as_view(y, "y", first.workers)
     for view in (first, second):
         if view.ids is not None:
             refuse_duplicate_ids(view.ids, view.name)
@@ -58,9 +65,9 @@ def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
             f"x has {first.n} rows and y has {second.n}. Give one row per subject in the same "
             "order, or two DataFrames indexed by subject id"
         )
-    ids = second.ids if first.ids is None else first.ids
-    if ids is None:
+    if (first.ids is None) == (second.ids is None):
         return Pair(first, second)
+    ids = second.ids if first.ids is None else first.ids
     return Pair(replace(first, ids=ids), replace(second, ids=ids))
 
 
@@ -106,6 +113,13 @@ def is_row_numbers(ids: pd.Index) -> bool:
     return isinstance(ids, pd.RangeIndex) and ids.name is None and ids.start == 0 and ids.step == 1
 
 
+@lru_cache(typed=True)  # making an index takes longer than testing a thousand subjects
+def _only_column(name: Any) -> pd.Index:
+    import pandas as pd
+
+    return pd.Index([0 if name is None else name])
+
+
 def _is_instance(data: Any, package: str, kind: str) -> bool:
     """Without importing the package: if nobody has, nothing is an instance of its classes."""
     return package in sys.modules and isinstance(data, getattr(sys.modules[package], kind))
@@ -121,7 +135,9 @@ def _join(x: View, y: View) -> Pair:
     row_in_y = y.ids.get_indexer(x.ids)
     shared = row_in_y >= 0
     ids = x.ids[shared]
-    only_x, only_y = x.ids[~shared], y.ids[~y.ids.isin(ids)]
+    unmatched = np.ones(y.n, bool)
+    unmatched[row_in_y[shared]] = False
+    only_x, only_y = x.ids[~shared], y.ids[unmatched]
     if 2 * len(ids) < min(x.n, y.n):
         raise ValueError(
             f"x and y share only {len(ids):,} ids, of {x.n:,} and {y.n:,}. Only in x: "
@@ -130,8 +146,14 @@ def _join(x: View, y: View) -> Pair:
         )
     left_out = {"only in x": only_x.tolist(), "only in y": only_y.tolist()}
     return Pair(
-        x if shared.all() else replace(x, matrix=x.matrix[shared], ids=ids),
-        replace(y, matrix=y.matrix[row_in_y[shared]], ids=ids),
+        x if shared.all() else replace(x, matrix=_take(x.matrix, shared.nonzero()[0]), ids=ids),
+        replace(y, matrix=_take(y.matrix, row_in_y[shared]), ids=ids),
         {reason: missing for reason, missing in left_out.items() if missing},
         shared,
     )
+
+
+def _take(matrix: Any, rows: Any) -> Any:
+    if type(matrix) is np.ndarray and matrix.flags.f_contiguous:  # as a DataFrame's values are
+        return matrix.T.take(rows, axis=1).T
+    return matrix[rows]

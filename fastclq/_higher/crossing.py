@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def quick_crossings(band: Band, spacing: float = 0.06) -> list[float]:
         cap = (1 - least) / least if least else np.inf
         first, last = n + 1 - variant.last, n + 1 - variant.first
         last = min(last, _first_above(large, cap, first, last))
-        mirrored = replace(variant, first=first, last=last, min_pvalue=0.0)
+        mirrored = variant._replace(first=first, last=last, min_pvalue=0.0)
         chances.append(_one_side(lambda ranks: np.minimum(large(ranks), cap), mirrored, spacing))
     return chances
 

@@ -1,5 +1,6 @@
 """Spread the search for a supremum over t across blocks of keys and threads."""
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from .. import _kernels
 from .._data.blocks import readable
 from .._data.threads import map_threads
-from .._data.view import row_blocks
+from .._data.view import Floats, row_blocks
 
 Pass = Callable[[Callable[[Any], None]], object]  # calls its argument on each block of keys
 # For each rule of a plan, the supremum and the key at it: (-inf, inf) if no rank counts.
@@ -26,8 +27,8 @@ def search_passes(plan: _kernels.Plan, first: Pass, second: Pass, workers: int) 
     first(lambda block: search.count(block, tallies[threading.get_ident()]))
     ranges = search.choose(tallies.values(), REFINED_AT_ONCE)
     second(search.keep)
-    parts = map_threads(search.refine, ranges, workers)
-    return [max(rule, key=lambda best: (best[0], -best[1])) for rule in zip(*parts, strict=True)]
+    map_threads(search.refine, ranges, workers)
+    return search.found
 
 
 def search_blocks(plan: _kernels.Plan, blocks: Sequence[NDArray[Any]], workers: int) -> Found:
@@ -43,3 +44,19 @@ def search_blocks(plan: _kernels.Plan, blocks: Sequence[NDArray[Any]], workers: 
 
 def search_vector(plan: _kernels.Plan, keys: NDArray[Any], workers: int) -> Found:
     return search_blocks(plan, [keys[rows, None] for rows in row_blocks(keys.size, 1)], workers)
+
+
+def hc_of_log_odds(
+    log_odds: Floats,
+    *,
+    two_sided: bool,
+    root_denominator: bool = False,
+    limits: tuple[float, float] = (-math.inf, math.inf),
+) -> float:
+    """The HC statistic of p-values given as log p - log(1 - p), which keeps both tails accurate.
+
+    Only p-values whose log odds lie within `limits` give terms. `root_denominator` divides by
+    sqrt(p) alone, as (51)-(52) do.
+    """
+    plan = _kernels.Plan.for_log_odds(log_odds.size, two_sided, root_denominator, *limits)
+    return search_vector(plan, log_odds, 1)[0][0]

@@ -1,14 +1,12 @@
 """The options that choose a variant of higher criticism or Berk-Jones, checked once."""
 
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 MOST_PVALUES = 10**12
 
 
-@dataclass(frozen=True)
-class Variant:
+class Variant(NamedTuple):
     """Which terms a statistic of n sorted p-values maximises over.
 
     Rank i counts if `first <= i <= last` and p_(i) >= `min_pvalue`; if none does, the statistic is
@@ -41,8 +39,7 @@ def as_variant(
     """Check the options of a statistic of n p-values."""
     if not _is_whole(n, 1, MOST_PVALUES):
         raise ValueError(f"n must be a whole number from 1 to 1e12; got {n!r}")
-    if alternative not in ("greater", "two-sided"):
-        raise ValueError(f"alternative must be 'greater' or 'two-sided'; got {alternative!r}")
+    two_sided = is_two_sided(alternative)
     if denominator not in ("pvalue", "rank"):
         raise ValueError(f"denominator must be 'pvalue' or 'rank'; got {denominator!r}")
     if not (_is_between(min_pvalue, 0, 1) and min_pvalue < 1):
@@ -57,7 +54,13 @@ def as_variant(
                 "Use denominator='pvalue'"
             )
         last = min(last, n - 1)
-    return Variant(n, first, last, alternative == "two-sided", float(min_pvalue), by_rank)
+    return Variant(n, first, last, two_sided, float(min_pvalue), by_rank)
+
+
+def is_two_sided(alternative: str) -> bool:
+    if alternative not in ("greater", "two-sided"):
+        raise ValueError(f"alternative must be 'greater' or 'two-sided'; got {alternative!r}")
+    return alternative == "two-sided"
 
 
 def _rank_range(n: int, ranks: Any, gamma: float | None) -> tuple[int, int]:
@@ -82,7 +85,7 @@ def _rank_range(n: int, ranks: Any, gamma: float | None) -> tuple[int, int]:
 
 
 def _is_between(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, int | float | Real) and low <= float(value) <= high
+    return isinstance(value, (int, float, Real)) and low <= float(value) <= high
 
 
 def _is_whole(value: Any, low: int, high: int) -> bool:

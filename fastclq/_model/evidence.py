@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._criticism import hc_of_log_odds
+from .._higher.supremum import hc_of_log_odds
 from .._higher.variant import Variant
 from .._null_laws import null_tail
 from .._results import TestResult

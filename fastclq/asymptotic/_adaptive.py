@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from .. import _kernels
-from .._criticism import hc_of_log_odds
 from .._data.inputs import Pair, as_pair, as_view, refuse_non_finite
 from .._data.matrices import array_values
 from .._data.view import Floats
-from .._known import KnownMean, Mean, known_scores
+from .._higher.supremum import hc_of_log_odds
+from .._known.means import KnownMean, Mean
+from .._known.scores import known_scores
 from . import _log_odds
 from ._calibration import calibrate, t_star
 from ._decision import Decision

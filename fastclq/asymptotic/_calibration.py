@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _kernels
 from .._boundaries import as_strengths, unwrap, weaker_strength
 from .._data.view import Floats
-from .._known import Mean, known_mean
+from .._known.means import Mean, known_mean
 from .._simulate import as_count
 
 

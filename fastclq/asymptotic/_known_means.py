@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._criticism import hc_orientations
 from .._data.inputs import as_pair
-from .._known import Mean, Scores, bonferroni_known, known_scores
+from .._known.means import Mean
+from .._known.scores import Scores, known_scores
+from .._known.statistics import bonferroni_known, hc_orientations
 from ._calibration import calibrate, t_star
 from ._decision import Decision, hc_decision
 from ._mixture import mixture_difference_test, mixture_sum_test

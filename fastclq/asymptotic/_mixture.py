@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._criticism import hc_of_log_odds
 from .._data.view import Floats
-from .._known import as_vector
+from .._higher.supremum import hc_of_log_odds
+from .._known.means import as_vector
 from . import _log_odds
 from ._calibration import uncalibrate
 from ._decision import Decision, hc_decision

@@ -1,8 +1,9 @@
 # The functions of include/fastclq.h. Whatever they reach is linked without Python; see setup.py.
 
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, isfinite, isnan, sqrt
+from libc.math cimport INFINITY, isfinite, isnan
 from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy
 
 from fastclq cimport libfastclq as lib
 from fastclq.libfastclq cimport fastclq_mean, fastclq_result
@@ -46,25 +47,19 @@ cdef inline int check_options(double n, int alternative) noexcept nogil:
 
 
 cdef int open_projection(Projection* view, const fastclq_mean* mean) noexcept nogil:
-    """Fold the centre and the noise level into the weights, which the caller frees."""
+    """The caller frees the weights."""
     if not mean:
         return lib.FASTCLQ_ERR_NULL
     if not (0 < mean.columns <= INT_MAX and 0 < mean.noise_sd < INFINITY):
         return lib.FASTCLQ_ERR_MEAN
     if not mean.theta:
         return lib.FASTCLQ_ERR_NULL
-    cdef double* weights = <double*>calloc(mean.columns, sizeof(double))
+    cdef double* weights = <double*>malloc(mean.columns * sizeof(double))
     if not weights:
         return lib.FASTCLQ_ERR_NO_MEMORY
-    cdef double squares = 0, offset = 0, scaled
-    cdef size_t j
-    for j in range(mean.columns):
-        scaled = mean.theta[j] / mean.noise_sd
-        weights[j] = scaled / mean.noise_sd
-        squares += scaled * scaled
-        offset += scaled * mean.center[j] if mean.center else 0
-    view[0] = Projection(Rows(NULL, 0, mean.columns, mean.columns, 1, False), weights,
-                         offset / mean.noise_sd, sqrt(squares))
+    memcpy(weights, mean.theta, mean.columns * sizeof(double))
+    fold_projection(view, weights, mean.center, mean.columns, mean.noise_sd)
+    view.rows = Rows(NULL, 0, mean.columns, mean.columns, 1, False)
     return 0 if 1e-50 <= view.length <= 1e8 and isfinite(view.offset) else lib.FASTCLQ_ERR_MEAN
 
 
@@ -88,30 +83,17 @@ cdef int give_rows(Source* source, const double* x, const double* y, size_t n) n
     return 0 if x and y else lib.FASTCLQ_ERR_NULL
 
 
-cdef int check_view(const Projection* view, const Residuals* sums, double n,
-                    int misfit_code) noexcept nogil:
-    cdef Py_ssize_t i
-    if find_misfit(sums, n, view.length) == FITS:
-        return 0
-    for i in range(view.rows.n * view.rows.p):
-        if not isfinite((<const double*>view.rows.data)[i]):
-            return lib.FASTCLQ_ERR_NOT_FINITE
-    return misfit_code
-
-
 cdef int check_source(const Source* source, double n) noexcept nogil:
     """After a pass, whether the residuals of n subjects show something wrong with the data."""
-    return (check_view(&source.x, &source.residuals[0], n, lib.FASTCLQ_ERR_X_MISFIT)
-            or check_view(&source.y, &source.residuals[1], n, lib.FASTCLQ_ERR_Y_MISFIT))
-
-
-cdef inline bint is_wide(const Source* source) noexcept nogil:
-    """Whether keeping the contrasts is quicker than reading the rows twice."""
-    return source.x.rows.p + source.y.rows.p > 4
-
-
-cdef inline Keys column_keys(const double* values, size_t n) noexcept nogil:
-    return Keys(NULL, Rows(values, n, 1, 1, 1, False))
+    cdef int culprit = 0
+    if find_misfit(source.residuals, n, source.x.length, source.y.length, &culprit) == FITS:
+        return 0
+    cdef const Rows* rows = &source.y.rows if culprit else &source.x.rows
+    cdef Py_ssize_t i
+    for i in range(rows.n * rows.p):
+        if not isfinite((<const double*>rows.data)[i]):
+            return lib.FASTCLQ_ERR_NOT_FINITE
+    return lib.FASTCLQ_ERR_Y_MISFIT if culprit else lib.FASTCLQ_ERR_X_MISFIT
 
 
 ctypedef int (*KnownTest)(Source*, bint two_sided, fastclq_result*) noexcept nogil
@@ -156,19 +138,9 @@ cdef int known_bonferroni(Source* source, bint _two_sided, fastclq_result* resul
 
 cdef int known_hc(Source* source, bint two_sided, fastclq_result* result) noexcept nogil:
     cdef Py_ssize_t n = source.x.rows.n
-    cdef Keys keys = contrast_keys(source)
-    cdef double* kept = NULL
     cdef Search search
-    if is_wide(source):
-        kept = <double*>malloc(n * sizeof(double))
-        if not kept:
-            return lib.FASTCLQ_ERR_NO_MEMORY
-        write_contrasts(source, kept)
-        keys = column_keys(kept, n)
     plan_contrasts(&search, n, source.x.length, source.y.length, two_sided)
-    cdef Outcome outcome = run_search(&search, &keys)
-    free(kept)
-    if outcome == SEARCH_NO_MEMORY:
+    if search_contrasts(&search, source) == SEARCH_NO_MEMORY:
         return lib.FASTCLQ_ERR_NO_MEMORY
     cdef int code = check_source(source, n)  # also finds whatever made a key bad
     if not code:

@@ -56,7 +56,7 @@ cdef public int fastclq_stream_update(fastclq_stream* stream, const double* x, c
     if not code:
         source.checking = False
         add_sums(&handle.state, sums)
-        add_contrasts(&handle.state, &keys)
+        add_keys(&handle.state, &keys)
     free(sums)
     free(kept)
     return code

@@ -36,17 +36,21 @@ cdef void plan_contrasts(Search* search, double n, double a, double b,
     search.rules[0].b = search.rules[1].b = b
 
 
+cdef inline bint is_wide(const Source* source) noexcept nogil:
+    return source.x.rows.p + source.y.rows.p > COLUMNS_READ_TWICE
+
+
 cdef Outcome search_contrasts(Search* search, Source* source) noexcept nogil:
     """`run_search` on a source's contrasts, which are kept unless they are many and cheap."""
     cdef Py_ssize_t n = source.x.rows.n
     cdef Keys keys = contrast_keys(source)
-    if n > 1 << 18 and source.x.rows.p + source.y.rows.p <= COLUMNS_READ_TWICE:
+    if n > 1 << 18 and not is_wide(source):
         return run_search(search, &keys)
     cdef double* kept = <double*>malloc(n * sizeof(double))
     if not kept:
         return SEARCH_NO_MEMORY
     write_contrasts(source, kept)
-    keys = Keys(NULL, Rows(kept, n, 1, 1, 1, False))
+    keys = column_keys(kept, n)
     cdef Outcome outcome = run_search(search, &keys)
     free(kept)
     return outcome
@@ -60,9 +64,8 @@ cdef int raise_for(Outcome outcome) except -1:
     return 0
 
 
-def standard_hc_pvalue(double statistic, double n, bint two_sided):
-    """`hc_pvalue` of one statistic, without the cost of an array."""
-    return hc_tail(statistic, n, two_sided)
+cdef list listed_best(const Search* search):
+    return [(search.best[r].value, search.best[r].key) for r in range(search.rule_count)]
 
 
 cdef class Plan:
@@ -102,7 +105,7 @@ cdef class Plan:
         with nogil:
             outcome = run_search(&search, &keys)
         raise_for(outcome)
-        return [(search.best[r].value, search.best[r].key) for r in range(search.rule_count)]
+        return listed_best(&search)
 
     def run_contrasts(self, ScoreBlock block):
         """T- and T+ of a block. Data that are not finite are left for its residuals to reveal."""
@@ -185,9 +188,15 @@ cdef class BlockSearch:
             keep_keys(&self.search, &sieve)  # one thread at a time, since this holds the GIL
 
     def refine(self, bins):
-        """Each rule's best in a range of bins, or what the counts showed to be attained."""
+        """Search a range of bins. What it finds spares work in the ranges that start later."""
         cdef Best[2] best = self.search.best
-        cdef int start = bins[0], stop = bins[1]
+        cdef int r, start = bins[0], stop = bins[1]
         with nogil:
             refine_bins(&self.search, start, stop, best)
-        return [(best[r].value, best[r].key) for r in range(self.search.rule_count)]
+        for r in range(self.search.rule_count):  # one thread at a time, since this holds the GIL
+            if beats(&self.search.best[r], best[r].value, best[r].key):
+                self.search.best[r] = best[r]
+
+    @property
+    def found(self):
+        return listed_best(&self.search)

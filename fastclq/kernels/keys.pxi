@@ -63,6 +63,10 @@ cdef inline Keys contrast_keys(Source* source) noexcept nogil:
     return Keys(source, source.x.rows)
 
 
+cdef inline Keys column_keys(const double* values, Py_ssize_t n) noexcept nogil:
+    return Keys(NULL, Rows(values, n, 1, 1, 1, False))
+
+
 cdef inline const double* read_keys(const Keys* keys, Py_ssize_t start, Py_ssize_t count,
                                     double* room) noexcept nogil:
     """The tile of `count` keys from `start` on: in place if possible, otherwise in `room`."""
@@ -127,7 +131,7 @@ cdef Keys keys_of(block) except *:
 def contrasts(ScoreBlock block):
     """The contrasts C- of a block, as one column."""
     column = np.empty((block.source.x.rows.n, 1))
-    cdef double[:, ::1] out = column
+    cdef double* out = doubles_of(column)
     with nogil:
-        write_contrasts(&block.source, &out[0, 0])
+        write_contrasts(&block.source, out)
     return column

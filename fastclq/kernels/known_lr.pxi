@@ -201,14 +201,14 @@ cdef double ratio_tail(double statistic, double n, double a, double b) noexcept 
 def ratio_sums(ScoreBlock block):
     """The block's `Ratios`, as a vector to add to those of other blocks."""
     sums = np.zeros(sizeof(Ratios) // sizeof(double))
-    cdef double[::1] out = sums
+    cdef Ratios* ratios = <Ratios*>doubles_of(sums)
     with nogil:
-        add_ratios(&block.source, <Ratios*>&out[0])
+        add_ratios(&block.source, ratios)
     return sums
 
 
-def lr_statistic(const double[::1] sums):
-    return ratio_statistic(<const Ratios*>&sums[0])
+def lr_statistic(sums):
+    return ratio_statistic(<const Ratios*>doubles_of(sums))
 
 
 def lr_pvalue(double statistic, double n, double a, double b):

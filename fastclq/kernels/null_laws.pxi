@@ -58,6 +58,10 @@ cdef double berk_jones_tail(double statistic, double n) noexcept nogil:
                              log(statistic), n) - statistic)
 
 
+def tabulated_tail(double statistic, double n, bint is_hc, bint two_sided):
+    return hc_tail(statistic, n, two_sided) if is_hc else berk_jones_tail(statistic, n)
+
+
 def tabulated_tails(const double[::1] statistics, double n, bint is_hc, bint two_sided):
     result = np.empty(statistics.shape[0])
     cdef double[::1] tails = result

@@ -1,15 +1,19 @@
-# The scores A = theta'X and B = eta'Y of the paper's model, a tile at a time, and the check that
-# each view's own scores follow that model.
+# The scores A = theta'X and B = eta'Y of the paper's model, a tile at a time.
 
-from libc.math cimport exp, fabs, sqrt
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cython cimport floating
+from libc.math cimport fabs, sqrt
 
 import numpy as np
 
 cdef extern from *:
     """
-    #define FCLQ_ABS_AT(p) ((fclq_quad){fabs((p)[0]), fabs((p)[1]), fabs((p)[2]), fabs((p)[3])})
+    typedef long long fclq_quad_bits __attribute__((vector_size(32)));
+    #define FCLQ_QUAD_ABS(q) ((fclq_quad)((fclq_quad_bits)(q) & 0x7fffffffffffffffLL))
+    static const double FCLQ_ONLY_WEIGHT[] = {1};
     """
-    quad quad_abs_at "FCLQ_ABS_AT"(const double*) noexcept nogil
+    const double* ONLY_WEIGHT "FCLQ_ONLY_WEIGHT"
+    quad quad_abs "FCLQ_QUAD_ABS"(quad) noexcept nogil
     void prefetch "__builtin_prefetch"(const void*) noexcept nogil  # safe at any address
 
 cdef struct Projection:  # a view's scores are rows @ weights - offset
@@ -28,32 +32,37 @@ cdef struct Source:
     bint checking  # whether `score_tile` adds to `residuals`
     Residuals residuals[2]
 
-cdef enum Misfit:
-    FITS, TOO_WIDE, WRONG_LENGTH, TOO_NARROW, HEAVY_TAILS
+
+cdef void fold_projection(Projection* view, double* theta, const double* center, Py_ssize_t p,
+                          double noise_sd) noexcept nogil:
+    """Turn `theta` into the weights that score rows in their own units. `center` may be NULL."""
+    cdef Py_ssize_t j
+    for j in range(p):
+        theta[j] /= noise_sd
+    view.length = sqrt(dot(theta, 1, theta, p))
+    view.offset = dot(center, 1, theta, p) / noise_sd if center else 0
+    for j in range(p):
+        theta[j] /= noise_sd
+    view.weights = theta
 
 
-cdef inline void project_tile(const Projection* view, Py_ssize_t start, double* out) noexcept nogil:
-    cdef Rows tile = some_rows(&view.rows, start, TILE)
-    cdef const double* column = <const double*>tile.data
-    cdef double weight = view.weights[0], offset = view.offset
-    cdef Py_ssize_t i
-    if tile.p == 1 and tile.row_step == 1 and not tile.single:
-        for i in range(tile.n):
-            out[i] = column[i] * weight - offset
-    else:
-        project_rows(&tile, view.weights, offset, out)
-
-
-cdef inline void add_residuals(const Projection* view, Py_ssize_t start, const double* scores,
-                               Residuals* sums) noexcept nogil:
-    cdef Rows tile = some_rows(&view.rows, start, TILE)
+cdef inline void score_column(const floating* column, Py_ssize_t count, double weight,
+                              double offset, double length, const void* ahead, double* out,
+                              Residuals* sums) noexcept nogil:
+    """out = column * weight - offset, whose residuals are added to `sums` unless that is NULL."""
     cdef quad first = QUAD_ZERO, second = QUAD_ZERO, fourth = QUAD_ZERO, low, high
-    cdef double length = view.length, inverse = 1 / length, last
+    cdef double inverse = 1 / length, last
     cdef Py_ssize_t i = 0
-    while i + 8 <= tile.n:
-        prefetch(<const double*>tile.data + 2 * TILE + i)  # memory would idle during this loop
-        low = quad_abs_at(scores + i) * inverse - length
-        high = quad_abs_at(scores + i + 4) * inverse - length
+    if not sums:
+        for i in range(count):
+            out[i] = column[i] * weight - offset
+        return
+    while i + 8 <= count:
+        prefetch(<const floating*>ahead + i)
+        low, high = quad_at(column + i) * weight - offset, quad_at(column + i + 4) * weight - offset
+        quad_put(out + i, low)
+        quad_put(out + i + 4, high)
+        low, high = quad_abs(low) * inverse - length, quad_abs(high) * inverse - length
         first += low + high
         low *= low
         high *= high
@@ -63,8 +72,9 @@ cdef inline void add_residuals(const Projection* view, Py_ssize_t start, const d
     sums.first += quad_sum(first)
     sums.second += quad_sum(second)
     sums.fourth += quad_sum(fourth)
-    while i < tile.n:
-        last = fabs(scores[i]) * inverse - length
+    while i < count:
+        out[i] = column[i] * weight - offset
+        last = fabs(out[i]) * inverse - length
         sums.first += last
         last *= last
         sums.second += last
@@ -72,57 +82,61 @@ cdef inline void add_residuals(const Projection* view, Py_ssize_t start, const d
         i += 1
 
 
+cdef inline void score_view(const Projection* view, Py_ssize_t start, double* out,
+                            Residuals* sums) noexcept nogil:
+    cdef Rows tile = some_rows(&view.rows, start, TILE)
+    cdef const void* ahead = some_rows(&view.rows, start + 2 * TILE, 0).data
+    if tile.p > 1 or tile.row_step != 1:
+        project_rows(&tile, view.weights, view.offset, out)
+        if sums:
+            score_column(out, tile.n, 1, 0, view.length, ahead, out, sums)
+    elif tile.single:
+        score_column(<const float*>tile.data, tile.n, view.weights[0], view.offset, view.length,
+                     ahead, out, sums)
+    else:
+        score_column(<const double*>tile.data, tile.n, view.weights[0], view.offset, view.length,
+                     ahead, out, sums)
+
+
 cdef simd score_tile(Source* source, Py_ssize_t start, double* a, double* b) noexcept nogil:
     """Write A and B of the `tile_size` subjects from `start` on.
 
     They are NaN or infinite where the data are: the residuals reveal that only after the pass.
     """
-    project_tile(&source.x, start, a)
-    project_tile(&source.y, start, b)
-    if source.checking:
-        add_residuals(&source.x, start, a, &source.residuals[0])
-        add_residuals(&source.y, start, b, &source.residuals[1])
+    score_view(&source.x, start, a, &source.residuals[0] if source.checking else NULL)
+    score_view(&source.y, start, b, &source.residuals[1] if source.checking else NULL)
+
+
+cdef inline Projection given_scores(const double* scores, Py_ssize_t n,
+                                    double length) noexcept nogil:
+    return Projection(Rows(scores, n, 1, 1, 1, False), ONLY_WEIGHT, 0, length)
 
 
 cdef inline Py_ssize_t tile_size(const Source* source, Py_ssize_t start) noexcept nogil:
     return min(<Py_ssize_t>TILE, source.x.rows.n - start)
 
 
-cdef void residual_moments(double length, double* moments) noexcept nogil:
-    """A residual's moments 0 to 8: those of N(0, 1) and N(-2 length, 1), both cut at -length."""
-    cdef double mean, edge, before, moment
-    cdef int part, k
-    for k in range(9):
-        moments[k] = 0
-    for part in range(2):
-        mean = -2 * length * part
-        edge = exp(-length * length / 2) * 0.3989422804014327
-        before, moment = 0, normal_cdf(length + mean)
-        for k in range(9):
-            moments[k] += moment
-            before, moment = moment, mean * moment + k * before + edge
-            edge *= -length
+cdef double* doubles_of(array) except NULL:
+    """Point at a float64 array that the caller keeps alive. A memoryview takes far longer."""
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS)
+    cdef double* data = <double*>buffer.buf
+    PyBuffer_Release(&buffer)
+    return data
 
 
-cdef Misfit find_misfit(const Residuals* sums, double n, double length) noexcept nogil:
-    """How n residuals contradict the model, if they do. Sums that are not finite are TOO_WIDE.
+cdef tuple listed_residuals(const Residuals* sums):
+    """The three sums of x, then those of y."""
+    return (sums[0].first, sums[0].second, sums[0].fourth,
+            sums[1].first, sums[1].second, sums[1].fourth)
 
-    Each sum may stray by six of its standard deviations, plus a fixed allowance for the skew of
-    its law. The model's own data go further about once in 1e8.
-    """
-    cdef double m[9]
-    residual_moments(length, m)
-    cdef double first = sums.first - n * m[1], first_limit = 6 * sqrt(n * (m[2] - m[1] * m[1]))
-    cdef double second = sums.second - n * m[2], second_limit = 6 * sqrt(n * (m[4] - m[2] * m[2]))
-    if not second <= second_limit + 24:
-        return TOO_WIDE
-    if fabs(first) > first_limit + 3:
-        return WRONG_LENGTH
-    if second < -second_limit:
-        return TOO_NARROW
-    if sums.fourth - n * m[4] > 6 * sqrt(n * (m[8] - m[4] * m[4])) + 1296:
-        return HEAVY_TAILS
-    return FITS
+
+def fold_mean(theta, center, double noise_sd):
+    """Turn the vector `theta` into a projection's weights, and return its offset and length."""
+    cdef Projection view
+    fold_projection(&view, doubles_of(theta), NULL if center is None else doubles_of(center),
+                    len(theta), noise_sd)
+    return view.offset, view.length
 
 
 cdef class ScoreBlock:
@@ -132,29 +146,26 @@ cdef class ScoreBlock:
     cdef list arrays  # keeps alive what `source` points at
 
     def __init__(self, x, y, theta, eta, bint check):
-        self.arrays = []
+        self.arrays = [x, y, theta, eta]
         self.source.x, self.source.y = self.projection(x, theta), self.projection(y, eta)
         self.source.checking = check
 
     cdef Projection projection(self, matrix, mean) except *:
-        cdef const double[::1] weights = mean.weights
-        cdef double[::1] scores
-        cdef double offset = mean.offset
-        cdef Rows rows = rows_of(matrix)
-        if rows.p > 1 and rows.row_step == 1:
-            # Columns read faster from end to end than a tile at a time.
-            scores = np.empty(rows.n)
-            with nogil:
-                project_rows(&rows, &weights[0], offset, &scores[0])
-            matrix, weights, offset = np.asarray(scores)[:, None], np.ones(1), 0
-        self.arrays += [matrix, weights]
-        return Projection(rows_of(matrix), &weights[0], offset, mean.length)
+        _, weights, offset, length = mean
+        cdef Projection view = Projection(rows_of(matrix), doubles_of(weights), offset, length)
+        if view.rows.p == 1 or view.rows.row_step != 1:
+            return view
+        # Columns read faster from end to end than a tile at a time.
+        column = np.empty(view.rows.n)
+        self.arrays.append(column)
+        cdef double* scores = doubles_of(column)
+        with nogil:
+            project_rows(&view.rows, view.weights, view.offset, scores)
+        return given_scores(scores, view.rows.n, length)
 
     @property
     def residuals(self):
-        """The three sums of x, then those of y."""
-        cdef Residuals x = self.source.residuals[0], y = self.source.residuals[1]
-        return x.first, x.second, x.fourth, y.first, y.second, y.fourth
+        return listed_residuals(self.source.residuals)
 
 
 def block_scores(ScoreBlock block):
@@ -167,8 +178,3 @@ def block_scores(ScoreBlock block):
             score_tile(&block.source, start, &out[0, start], &out[1, start])
             start += TILE
     return scores
-
-
-def misfit(double first, double second, double fourth, double n, double length):
-    cdef Residuals sums = Residuals(first, second, fourth)
-    return <int>find_misfit(&sums, n, length)

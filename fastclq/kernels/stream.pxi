@@ -39,9 +39,9 @@ cdef void start_stream(Stream* stream, double a, double b) noexcept nogil:
         stream.extremes[0][i] = stream.extremes[1][i] = -INFINITY
 
 
-cdef inline Warp warp_of(const Stream* stream) noexcept nogil:
+cdef inline Warp warp_of(double a, double b) noexcept nogil:
     # The lesser of two scores peaks up to half a standard deviation below their mean.
-    cdef double length = min(stream.a, stream.b), peak = max(length - 0.4, 0.0)
+    cdef double length = min(a, b), peak = max(length - 0.4, 0.0)
     cdef Warp warp
     warp.centre, warp.width, warp.zero = 2 * length * peak, 4 * length, -peak / (peak + 2)
     warp.bins = signed_bins(STREAM_BINS // 2, 0, 1 - warp.zero)
@@ -68,7 +68,6 @@ cdef void summarise(Source* source, Sums* sums, double* contrasts) noexcept nogi
     """
     cdef double a[BATCH]
     cdef double b[BATCH]
-    cdef double one = 1
     cdef Source held = source[0]
     cdef Py_ssize_t start = 0, size
     # The ratios' powers are below 1/16, so rounded to multiples of 2^-26 they add exactly for over
@@ -81,8 +80,8 @@ cdef void summarise(Source* source, Sums* sums, double* contrasts) noexcept nogi
         while size < BATCH and start + size < source.x.rows.n:
             score_tile(source, start + size, a + size, b + size)
             size += tile_size(source, start + size)
-        held.x = Projection(Rows(&a[0], size, 1, 1, 1, False), &one, 0, source.x.length)
-        held.y = Projection(Rows(&b[0], size, 1, 1, 1, False), &one, 0, source.y.length)
+        held.x = given_scores(a, size, source.x.length)
+        held.y = given_scores(b, size, source.y.length)
         add_rounded_ratios(&held, &sums.ratios, rounder)
         if contrasts:
             write_contrasts(&held, contrasts + start)
@@ -91,7 +90,7 @@ cdef void summarise(Source* source, Sums* sums, double* contrasts) noexcept nogi
     sums.residuals[0], sums.residuals[1] = source.residuals[0], source.residuals[1]
 
 
-cdef void add_sums(Stream* stream, const Sums* sums) noexcept nogil:
+cdef simd add_sums(Stream* stream, const Sums* sums) noexcept nogil:
     cdef size_t i
     for i in range(sizeof(Sums) // sizeof(double)):
         (<double*>&stream.sums)[i] += (<const double*>sums)[i]
@@ -111,28 +110,50 @@ cdef inline void offer(double* heap, double value) noexcept nogil:
     heap[parent] = value
 
 
-cdef simd add_contrasts(Stream* stream, const Keys* keys) noexcept nogil:
-    cdef double room[TILE]
+cdef simd place_contrasts(double a, double b, const double* contrasts, Py_ssize_t count,
+                          int* places) noexcept nogil:
+    """Find the contrasts' bins. This too touches no stream, so threads can share it."""
     cdef double bent[TILE]
-    cdef int places[TILE]
-    cdef const double* tile
-    cdef Warp warp = warp_of(stream)
+    cdef Warp warp = warp_of(a, b)
+    cdef Py_ssize_t i, size, start = 0
+    while start < count:
+        size = min(<Py_ssize_t>TILE, count - start)
+        for i in range(size):
+            bent[i] = warped(&warp, contrasts[start + i])
+        find_bins(&warp.bins, bent, size, places + start)
+        start += size
+
+
+cdef simd add_contrasts(Stream* stream, const double* contrasts, const int* places,
+                        Py_ssize_t count) noexcept nogil:
     cdef double high, low
     cdef int64_t extreme
-    cdef Py_ssize_t i, size, start = 0
+    cdef Py_ssize_t i, stop, start = 0
+    while start < count:
+        stop = min(start + TILE, count)
+        high, low, extreme = stream.extremes[0][0], -stream.extremes[1][0], 0
+        for i in range(start, stop):
+            extreme += (contrasts[i] > high) | (contrasts[i] < low)
+        for i in range(start, stop if extreme else 0):
+            offer(stream.extremes[0], contrasts[i])
+            offer(stream.extremes[1], -contrasts[i])
+        start = stop
+    for i in range(count):
+        prefetch(stream.counts + places[min(i + 48, count - 1)])
+        stream.counts[<unsigned>places[i] % STREAM_BINS] += 1  # the remainder is for a NaN
+
+
+cdef simd add_keys(Stream* stream, const Keys* keys) noexcept nogil:
+    """Place and add contrasts a tile at a time, which needs no memory."""
+    cdef double room[TILE]
+    cdef int places[TILE]
+    cdef const double* tile
+    cdef Py_ssize_t size, start = 0
     while start < keys.column.n:
         size = min(<Py_ssize_t>TILE, keys.column.n - start)
         tile = read_keys(keys, start, size, room)
-        high, low, extreme = stream.extremes[0][0], -stream.extremes[1][0], 0
-        for i in range(size):
-            bent[i] = warped(&warp, tile[i])
-            extreme += (tile[i] > high) | (tile[i] < low)
-        find_bins(&warp.bins, bent, size, places)
-        for i in range(size):
-            stream.counts[<unsigned>places[i] % STREAM_BINS] += 1  # the remainder is for a NaN
-        for i in range(size if extreme else 0):
-            offer(stream.extremes[0], tile[i])
-            offer(stream.extremes[1], -tile[i])
+        place_contrasts(stream.a, stream.b, tile, size, places)
+        add_contrasts(stream, tile, places, size)
         start += size
 
 
@@ -172,7 +193,7 @@ cdef double bound_bins(const Stream* stream, const Rule* rule, int start, int st
         return -INFINITY
     if stop - start == 1:
         return bound
-    cdef Warp warp = warp_of(stream)
+    cdef Warp warp = warp_of(stream.a, stream.b)
     cdef int middle = (start + stop) // 2
     cdef Point cut = rule.cdf(warped_edge(&warp, middle), rule.a, rule.b)
     cdef int64_t split = before
@@ -217,12 +238,16 @@ cdef void stream_hc(const Stream* stream, bint two_sided, double* bounds) noexce
 
 
 def summarise_block(ScoreBlock block):
-    """A block's sums and contrasts, for `StreamState.add`."""
-    summary = np.zeros(sizeof(Sums) // sizeof(double)), np.empty((block.source.x.rows.n, 1))
-    cdef double[::1] sums = summary[0]
-    cdef double[:, ::1] out = summary[1]
+    """A block's sums, its contrasts and their bins, for `StreamState.add`."""
+    cdef Source* source = &block.source
+    cdef Py_ssize_t n = source.x.rows.n
+    summary = np.zeros(sizeof(Sums) // sizeof(double)), np.empty(n), np.empty(n, np.intc)
+    cdef Sums* sums = <Sums*>doubles_of(summary[0])
+    cdef double* contrasts = doubles_of(summary[1])
+    cdef int[::1] places = summary[2]
     with nogil:
-        summarise(&block.source, <Sums*>&sums[0], &out[0, 0])
+        summarise(source, sums, contrasts)
+        place_contrasts(source.x.length, source.y.length, contrasts, n, &places[0])
     return summary
 
 
@@ -244,17 +269,16 @@ cdef class StreamState:
 
     @property
     def residuals(self):
-        return [[sums.first, sums.second, sums.fourth] for sums in self.stream.sums.residuals]
+        return listed_residuals(self.stream.sums.residuals)
 
     def add(self, list summaries):
         """Add all the blocks in one call, which Ctrl-C cannot cut short."""
-        cdef const double[::1] sums
-        cdef Keys keys
-        for sums, column in summaries:
-            keys = keys_of(column)
+        cdef const double[::1] sums, contrasts
+        cdef const int[::1] places
+        for sums, contrasts, places in summaries:
             with nogil:
                 add_sums(self.stream, <const Sums*>&sums[0])
-                add_contrasts(self.stream, &keys)
+                add_contrasts(self.stream, &contrasts[0], &places[0], places.shape[0])
 
     def merge(self, StreamState other):
         with nogil:

@@ -1,0 +1,60 @@
+"""A mean as users give it, checked and turned into the projection that scores a view."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _kernels
+from .._data.view import Floats
+from .._results import MeanEstimate
+
+Mean = ArrayLike | MeanEstimate
+
+
+class KnownMean(NamedTuple):
+    """A view's scores are `matrix @ weights - offset`: N(+-length^2, length^2) in the model."""
+
+    name: str
+    weights: Floats
+    offset: float
+    length: float
+
+
+def known_mean(mean: Mean, name: str) -> KnownMean:
+    """Check a mean, and fold a `MeanEstimate`'s centre and noise level into the projection."""
+    center, noise_sd = None, 1.0
+    theta = as_vector(mean.theta if isinstance(mean, MeanEstimate) else mean, name)
+    if isinstance(mean, MeanEstimate):
+        noise_sd, center = mean.noise_sd, as_vector(mean.center, f"{name}.center")
+        if not 0 < noise_sd < math.inf:
+            raise ValueError(f"{name}.noise_sd must be positive and finite; got {noise_sd}")
+        if center.size not in (1, theta.size):
+            raise ValueError(f"{name}.center has size {center.size}, but its theta {theta.size}")
+        if center.size < theta.size:
+            center = center.repeat(theta.size)
+    offset, length = _kernels.fold_mean(theta, center, noise_sd)
+    if not 1e-50 <= length <= 1e8:
+        if not theta.any():
+            raise ValueError(f"{name} has norm zero, so it describes one cluster and not two")
+        raise ValueError(
+            f"{name} has norm {math.hypot(*theta) * noise_sd:.3g}; it must be from 1e-50 to 1e8 "
+            "standard deviations of the noise. Check its units"
+        )
+    return KnownMean(name, theta, offset, length)
+
+
+def as_vector(values: Any, name: str) -> Floats:
+    """A number or a vector, as a new vector of finite floats."""
+    if isinstance(values, (float, int)) and math.isfinite(values):
+        return np.array([float(values)])
+    vector = np.asarray(values)
+    if vector.dtype.kind not in "fiub" or vector.ndim > 1 or vector.size == 0:
+        found = f"shape {vector.shape} of {vector.dtype}" if vector.ndim else repr(values)
+        raise ValueError(f"{name} must be a real number or a vector of them; got {found}")
+    vector = vector.astype(np.float64).ravel()
+    if np.count_nonzero(np.isfinite(vector)) < vector.size:
+        entry = np.isfinite(vector).argmin()
+        raise ValueError(f"{name} must be finite, but entry {entry} is {vector[entry]}")
+    return vector
