@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -76,19 +77,24 @@ def frame_values(frame: pd.DataFrame, name: str) -> Any:
         return frame.to_numpy()
     if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
         return cast(Any, frame.sparse).to_coo()
-    values = np.empty(frame.shape, order="F")
-    for j, (label, column) in enumerate(frame.items()):
-        if column.dtype.kind in "cmM":
-            raise ValueError(f"{name} column {label!r} holds {column.dtype}, not real numbers")
-        try:
-            values[:, j] = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        except (TypeError, ValueError):
-            subject, cell = next(item for item in column.dropna().items() if _is_text(item[1]))
-            raise ValueError(
-                f"{name} has text in column {label!r}: {cell!r} for subject {subject!r}. "
-                "Correct the cell, or drop the column if it is not a measurement"
-            ) from None
-    return values
+    if not any(dtype.kind in "cmM" for dtype in dtypes):
+        with suppress(TypeError, ValueError):
+            return frame.to_numpy(np.float64, na_value=np.nan)
+    # Slower, but it finds the column at fault, and reads pandas.NA among Python objects.
+    return np.array([_column_values(column, name) for _, column in frame.items()]).T
+
+
+def _column_values(column: pd.Series, name: str) -> Any:
+    if column.dtype.kind in "cmM":
+        raise ValueError(f"{name} column {column.name!r} holds {column.dtype}, not real numbers")
+    try:
+        return column.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        subject, cell = next(item for item in column.dropna().items() if _is_text(item[1]))
+        raise ValueError(
+            f"{name} has text in column {column.name!r}: {cell!r} for subject {subject!r}. "
+            "Correct the cell, or drop the column if it is not a measurement"
+        ) from None
 
 
 def array_values(data: Any, name: str) -> Any:
