@@ -10,7 +10,7 @@ from matplotlib.text import Annotation
 
 import fastclq
 from fastclq._example import example_views
-from fastclq._output import report as _report
+from fastclq._output import export
 
 AWKWARD = {"S017": "=1+1", "S042": "<b>", "S088": r"$\nothing$", "S155": "a\x1b[31m\nb"}
 
@@ -30,7 +30,9 @@ def draw(result):
 
 
 def test_ids_stay_text_in_the_table(awkward):
-    table = pd.read_csv(io.StringIO(_report.as_table(awkward, ",")), index_col="id")
+    file = io.BytesIO()
+    export.write_table(awkward, file, ",")
+    table = pd.read_csv(io.BytesIO(file.getvalue()), index_col="id")
     named = table.index[table["status"] == "discordant"]
     assert named.tolist() == ["'=1+1", *list(AWKWARD.values())[1:]]
     assert set(table["label"]) == {"'-/-", "$_$"}
@@ -49,7 +51,7 @@ def test_ids_stay_text_in_the_plot(awkward):
 
 
 def test_json_has_the_ids_unchanged(awkward):
-    assert json.loads(_report.as_json(awkward))["discordant"] == list(AWKWARD.values())
+    assert json.loads(export.as_json(awkward))["discordant"] == list(AWKWARD.values())
 
 
 def test_names_in_the_plot_do_not_overlap():
@@ -72,7 +74,7 @@ def test_an_undetermined_result_has_every_form():
     assert "Y  no two clusters found" in str(result) and "nan" not in str(result)
     assert "undetermined" in result._repr_html_()
     assert draw(result) == {}
-    fields = json.loads(_report.as_json(result))
+    fields = json.loads(export.as_json(result))
     assert (fields["pvalue"], fields["share_interval"], fields["y_split"]) == (
         None,
         [None] * 2,

@@ -1,9 +1,8 @@
-"""A comparison as a short answer, as HTML, as JSON and as a table of subjects."""
+"""A comparison for people to read: a short answer, as text or as HTML."""
 
 from __future__ import annotations
 
 import html
-import json
 import math
 import textwrap
 from collections.abc import Sequence
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 MOST_SUSPECTS = 20
 MOST_NAMES = 5
 WIDTH = 88
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Rows = list[list[str]]
 
@@ -47,23 +45,6 @@ def as_html(result: Comparison) -> str:
             parts.append(f"<tr>{''.join(cells)}</tr>")
         parts.append("</table>")
     return '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(parts) + "</div>"
-
-
-def as_json(result: Comparison, notes: Sequence[str] = ()) -> str:
-    names = (
-        *("verdict", "reason", "pvalue", "n", "share", "share_interval", "alpha", "tolerance"),
-        *("discordant", "mislabelled", "left_out", "x_split", "y_split"),
-    )
-    fields = {name: getattr(result, name) for name in names} | {"notes": notes}
-    return json.dumps(_plain(fields), indent=2, allow_nan=False)
-
-
-def as_table(result: Comparison, delimiter: str) -> str:
-    """Every subject, with an apostrophe before any text that a spreadsheet would run."""
-    table = result.subjects.rename_axis("id").reset_index()
-    for name, column in table.select_dtypes(exclude="number").items():
-        table[name] = column.map(_inert, na_action="ignore")
-    return table.to_csv(sep=delimiter, index=False, float_format="%.6g", lineterminator="\n")
 
 
 def with_status(result: Comparison, *statuses: str) -> pd.DataFrame:
@@ -163,20 +144,3 @@ def _percent(share: float) -> str:
 def _escape(text: str) -> str:
     # Notebooks typeset what lies between two dollar signs, unless each is in its own element.
     return html.escape(text).replace("$", "<span>$</span>")
-
-
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-
-
-def _plain(value: Any) -> Any:
-    """The value in JSON's types, in which a number that is not finite is null."""
-    if hasattr(value, "__dataclass_fields__"):
-        return _plain(vars(value))
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
