@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -12,23 +13,43 @@ from fastclq._files.cells import to_number
 
 def read(text, slots, rows=8):
     numbers = np.zeros((rows, max(slots) + 1))
-    result = _kernels.read_cells(text.encode(), 0, ord(","), ord("."), np.array(slots), numbers)
+    result = _kernels.read_cells(text.encode(), 0, ",", ".", np.array(slots), numbers)
     return numbers, *result
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["", ".6g", ".25f", "E"]))
 def test_numbers_are_read_as_python_reads_them(value, form):
     cell = format(value, form)
-    numbers, _, _, _, _, left = read(cell + "\n", [0])
-    found = to_number(left[0], ".") if len(left) else numbers[0, 0]
-    assert found == pytest.approx(float(cell), rel=5e-16, abs=0)
+    numbers, *_ = read(cell + "\n", [0])
+    assert numbers[0, 0] == pytest.approx(float(cell), rel=5e-16, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("cell", "with_point", "with_comma"),
+    [
+        ("+1,234,567.5", 1234567.5, None),
+        ("-1.234", -1.234, -1234),
+        ("1 234,5", None, 1234.5),
+        ("1\N{NO-BREAK SPACE}234", 1234, 1234),
+        ("1'234.5", 1234.5, None),
+        ("\N{MINUS SIGN}12,5 %", None, -0.125),
+        ("0,123", None, 0.123),
+        ("1234,567", None, 1234.567),
+        ("1,2345", None, 1.2345),
+        ("1,234e3", None, 1234),
+        *((word, None, None) for word in ("10\N{SUPERSCRIPT TWO}", "1e999", "inf", "1 23", "1e")),
+    ],
+)
+def test_marks_and_signs_as_people_write_them(cell, with_point, with_comma):
+    assert (to_number(cell, "."), to_number(cell, ",")) == (with_point, with_comma)
 
 
 @given(st.text("0123456789.-+eENA x", max_size=8))
 def test_nothing_else_is_read_as_a_number(cell):
     numbers, _, _, _, _, left = read(cell + "\n", [0])
     if not len(left):
-        expected = float("nan" if cell.strip() in ("", "NA", "-NA") else cell)
+        cell = re.sub(r"^( *[-+]?[1-9]\d{0,2}) (?=\d{3}\b)", r"\1", cell)  # as in 1 234
+        expected = float("nan" if cell.strip() in ("", "NA", "-NA", "+NA") else cell)
         assert numbers[0, 0] == pytest.approx(expected, rel=5e-16, abs=0, nan_ok=True)
 
 

@@ -67,6 +67,12 @@ SAVED_AS = {
     "units": lambda f: with_lines(f, 1, fill(f, "", "mm")),
     "total": lambda f: with_lines(f, 99, fill(f, "Total", 9.5)),
     "footnote": lambda f: with_lines(f, 99, "", "Source: the core facility"),
+    "long preamble": lambda f: with_lines(f, 0, *['!Series_title\t"Liver"'] * 500, sep="\t"),
+    "lined up": lambda f: "".join(
+        f"{cell or 'NA':>9}" + "\n" * (j == f.shape[1])
+        for row in f.to_csv().splitlines()
+        for j, cell in enumerate(row.split(","))
+    ),
     "R csv": lambda f: f.to_csv(index_label="", na_rep="NA"),
     "R table": lambda f: f.to_csv(sep=" ", index_label=False, quoting=2, na_rep="NA"),
     "R tabs": lambda f: f.to_csv(sep="\t", index_label=False, na_rep="NA"),
@@ -132,6 +138,32 @@ def test_a_file_without_header_or_ids_loses_no_cell(save):
     assert read(save(FRAME.to_csv(header=False))).rows.tolist() == MICE
 
 
+def test_counts_without_header_or_ids_lose_no_cell(save):
+    counts = pd.DataFrame(np.random.default_rng(0).integers(10**6, size=(30, 4)))
+    for text in counts.to_csv(header=False, index=False), counts.to_csv(index=False):
+        np.testing.assert_array_equal(read(save(text)).matrix, counts)
+    assert read(save(counts.set_axis(MICE).to_csv(header=False))).rows.tolist() == MICE
+
+
+def test_columns_may_be_named_by_numbers(save):
+    frame = make_frame(MICE, ["400.5", "401.0", "401.5"], "wine")
+    assert_holds(read(save(frame)), frame)
+
+
+def test_the_header_of_numpy_savetxt_is_read(tmp_path):
+    np.savetxt(tmp_path / "x.txt", FRAME, header=" ".join(GENES))
+    found = read(tmp_path / "x.txt")
+    assert found.columns.tolist() == GENES
+    np.testing.assert_allclose(found.matrix, FRAME, rtol=5e-16)
+
+
+def test_numbers_that_are_only_guessed_to_be_ids_are_named(save):
+    path = save(FRAMES["numbered"].rename_axis("tag"))
+    note = "the numbers in 'tag' are read as ids"
+    assert note in read_views([path, path], ReadOptions()).notes[0]
+    assert not read_views([path, path], ReadOptions(id_column="tag")).notes
+
+
 def test_gene_coordinates_are_not_subjects(save):
     counts = "# featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ta.bam\tb.bam\n"
     found = read(save(counts + "".join(f"g{i}\t1\t{i}\t99\t+\t50\t{i}\t3\n" for i in range(20))))
@@ -146,6 +178,26 @@ def test_a_mark_before_three_digits_needs_other_cells_or_the_option(save):
     assert read(path, decimal=".").matrix.ravel().tolist() == [3.75, 980, 4.1]
     assert read(save("id;m\na;3.750\nb;980,5\n")).matrix.ravel().tolist() == [3750, 980.5]
     assert read(save('id,m\na,"3,750"\nb,12.5%\n')).matrix.ravel().tolist() == [3750, 0.125]
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_the_decimal_mark_may_first_appear_far_down(save, delimiter):
+    start = "id;mass\n" + "".join(f"M{i};{i % 3}\n" for i in range(1000))
+    path = save((start + "a;1,463\n").replace(";", delimiter))
+    with pytest.raises(ValueError, match=r"'1,463' could be .* --decimal"):
+        read(path)
+    assert read(path, decimal=",").matrix[-1] == 1.463
+    path = save((start + "a;1,463\nb;0,5\n").replace(";", delimiter))
+    assert read(path).matrix[-2:].ravel().tolist() == [1.463, 0.5]
+
+
+def test_a_decimal_mark_given_for_one_file_spares_the_other(save):
+    assert_holds(read(save(FRAME), decimal=","), FRAME)
+
+
+def test_a_delimiter_is_never_taken_for_a_decimal_comma(save):
+    found = read(save('id,a,b,c\nM1,"0,5",3,5\nM2,1,2,"2,5"\n'))
+    assert found.matrix.tolist() == [[0.5, 3, 5], [1, 2, 2.5]]
 
 
 @pytest.mark.parametrize(

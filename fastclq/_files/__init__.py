@@ -1,6 +1,6 @@
 """Read the command's files into two views and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -9,6 +9,7 @@ from .._data.inputs import examples
 from .._data.threads import map_threads
 from .._data.view import View
 from .cells import is_missing
+from .columns import are_whole, subjects_by_name
 from .formats import read_table
 from .orientation import find_orientation
 from .table import ReadOptions, Table
@@ -38,19 +39,13 @@ def read_views(
                 "give --delimiter"
             )
     _check_column_options(tables, options)
-    notes = [f"{table.name}: {note}" for table in tables for note in table.notes]
-    views = []
-    for name, table, way in zip(
-        "xy", tables, subjects_in or find_orientation(*tables), strict=True
-    ):
-        if (table.subjects_in or way) == "rows":
-            views.append(View(name, table.matrix, ids=table.rows, columns=table.columns))
-        else:
-            views.append(View(name, table.matrix.T, ids=table.columns, columns=table.rows))
-            notes.append(f"{table.name}: the subjects are in columns")
-        if views[-1].ids is None:
-            notes.append(f"{table.name}: it has no ids, so subjects are matched by their order")
-    return Files(views[0], views[1], notes)
+    ways = subjects_in or find_orientation(*tables)
+    x, y = (
+        replace(table, subjects_in=table.subjects_in or way)
+        for table, way in zip(tables, ways, strict=True)
+    )
+    notes = [f"{table.name}: {note}" for table in (x, y) for note in _notes(table, options)]
+    return Files(_as_view(x, "x"), _as_view(y, "y"), notes)
 
 
 def read_labels(source: str, column: str | None, options: ReadOptions) -> pd.Series:
@@ -81,3 +76,20 @@ def _check_column_options(tables: Sequence[Table], options: ReadOptions) -> None
     for name in options.ignore:
         if not any(name in table.annotations for table in tables):
             raise ValueError(f"--ignore: neither file has a column {name!r} beside its ids")
+
+
+def _as_view(table: Table, name: str) -> View:
+    if table.subjects_in == "rows":
+        return View(name, table.matrix, ids=table.rows, columns=table.columns)
+    return View(name, table.matrix.T, ids=table.columns, columns=table.rows)
+
+
+def _notes(table: Table, options: ReadOptions) -> Iterator[str]:
+    yield from table.notes
+    guessed = table.corner not in ("", options.id_column) and not subjects_by_name(table.corner)
+    if guessed and table.rows is not None and are_whole(table.rows[:10].tolist()):
+        yield f"the numbers in {table.corner!r} are read as ids, not as measurements"
+    if table.subjects_in == "columns":
+        yield "the subjects are in columns"
+    if (table.rows if table.subjects_in == "rows" else table.columns) is None:
+        yield "it has no ids, so subjects are matched by their order"

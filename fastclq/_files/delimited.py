@@ -1,7 +1,6 @@
 """Read delimited text into a table."""
 
 import itertools
-import math
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -13,13 +12,15 @@ from numpy.typing import NDArray
 from .. import _kernels
 from .._data.view import Floats
 from .._output.progress import progress
-from .cells import to_number
+from .cells import find_decimal_mark, to_number
 from .layout import COMMENT_MARKS, Layout, find_layout
 from .table import MAX_CELLS, ReadOptions, Table, check_size
 from .tidy import Grid, tidy
 
 MAX_LINE = 100_000_000
 MAX_TEXT = 20_000_000_000
+MOST_COMMENTS = 10_000
+HEAD_LINES = 400
 CHUNK = 1_000_000
 BATCH_CELLS = 2**17
 
@@ -32,7 +33,7 @@ def read_delimited(stream: IO[str], name: str, options: ReadOptions, size: int =
     start = "".join(head[layout.skipped_lines :])
     likely_rows = int(1.2 * size * len(head) / max(len(start), 1))
     chunks = progress(itertools.chain([start], _read_chunks(stream)), f"Reading {name}", unit="MB")
-    return tidy(_read_grid(chunks, layout, likely_rows), layout, name)
+    return tidy(_read_grid(chunks, layout, options.decimal, likely_rows), layout, name)
 
 
 def _check_length(size: int) -> None:
@@ -52,12 +53,13 @@ def _read_line(stream: IO[str]) -> str:
 def _read_head(stream: IO[str]) -> list[str]:
     """Enough lines to reach well past any title: many if they are short, a few if long."""
     lines: list[str] = []
-    size = 0
-    while len(lines) < 400 and (size < CHUNK or len(lines) < 6) and (line := _read_line(stream)):
+    count = size = 0
+    while count < HEAD_LINES and (size < CHUNK or count < 6) and (line := _read_line(stream)):
         if "\0" in line and not lines:
-            raise UnicodeError
+            raise UnicodeError  # the text is in UTF-16, or the file is binary
         lines.append(unicodedata.normalize("NFC", line))
-        size += 0 if line.startswith(COMMENT_MARKS) else len(line)
+        if not line.startswith(COMMENT_MARKS) or len(lines) > MOST_COMMENTS:
+            count, size = count + 1, size + len(line)
     return lines
 
 
@@ -69,14 +71,13 @@ def _read_chunks(stream: IO[str]) -> Iterator[str]:
         yield unicodedata.normalize("NFC", chunk)
 
 
-def _read_grid(chunks: Iterable[str], layout: Layout, likely_rows: int) -> Grid:
-    width = len(layout.names)
+def _read_grid(chunks: Iterable[str], layout: Layout, given: str | None, likely_rows: int) -> Grid:
+    width, decimal = len(layout.names), layout.decimal
     is_text = np.isin(np.arange(width), layout.text_columns)
     # A column's place among the numbers, or -1 minus its place among the text.
     slots = np.where(
         is_text, -np.cumsum(is_text, dtype=np.int64), np.cumsum(~is_text, dtype=np.int64) - 1
     )
-    marks = ord(layout.delimiter), ord(layout.decimal[0])
     batch = max(BATCH_CELLS // width, 1)
     numbers = np.empty((min(likely_rows, MAX_CELLS // width) + batch, width - is_text.sum()))
     texts, cell_counts, words = [], [], []
@@ -87,15 +88,17 @@ def _read_grid(chunks: Iterable[str], layout: Layout, likely_rows: int) -> Grid:
             if n + batch > len(numbers):
                 numbers = _grow(numbers, n, 2 * len(numbers))
             start, counts, rows, columns, cells = _kernels.read_cells(
-                lines, start, *marks, slots, numbers[n : n + batch]
+                lines, start, layout.delimiter, decimal, slots, numbers[n : n + batch]
             )
             if not len(counts):  # the chunk ends inside quotes
                 break
             text, odd = np.full((len(counts), is_text.sum()), "", object), ~is_text[columns]
             text[rows[~odd], -1 - slots[columns[~odd]]] = cells[~odd]
             if odd.any():
-                places = n + rows[odd], slots[columns[odd]]
-                words += _convert(cells[odd], places, numbers, layout.decimal)
+                decimal = decimal or find_decimal_mark(
+                    pd.unique(cells[odd]), layout.delimiter, given, unmarked=True
+                )
+                words += _convert(cells[odd], n + rows[odd], slots[columns[odd]], numbers, decimal)
             texts.append(text)
             cell_counts.append(counts)
             n += len(counts)
@@ -114,12 +117,11 @@ def _grow(numbers: Floats, used: int, rows: int) -> Floats:
 
 
 def _convert(
-    cells: NDArray[Any], places: tuple[NDArray[Any], NDArray[Any]], numbers: Floats, decimal: str
+    cells: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any], numbers: Floats, decimal: str
 ) -> list[tuple[int, int, str]]:
     """Fill in the numbers that are spelt in rarer ways, and return the cells that are not any."""
     codes, spellings = pd.factorize(cells)
-    values = [to_number(cell, decimal) for cell in spellings]
-    bad = np.array([value is None or math.isinf(value) for value in values])[codes]
-    rows, columns = places
-    numbers[rows[~bad], columns[~bad]] = np.array(values, float)[codes[~bad]]
+    values = [to_number(cell, decimal or ".") for cell in spellings]
+    bad = np.array([value is None for value in values])[codes]
+    numbers[rows, columns] = np.array(values, float)[codes]
     return list(zip(rows[bad].tolist(), columns[bad].tolist(), cells[bad], strict=True))

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .cells import find_decimal_mark, holds_words, is_missing, is_number
-from .columns import lists, sort_columns
+from .columns import are_whole, count_up, pattern, sort_columns, subjects_by_name
 from .table import ReadOptions, set_aside
 
 DELIMITERS = "\t;,| "  # where several fit, the earlier is less likely to be part of a cell
 COMMENT_MARKS = ("#", "!")
+DECIMAL_SAMPLE = 5000  # the cells that are asked for the decimal mark
+
+Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Layout:
     """The data start after `skipped_lines`. Without a header, the columns are named by number."""
 
     delimiter: str
-    decimal: str
+    decimal: str  # as from `find_decimal_mark`
     skipped_lines: int
     has_header: bool
     names: list[str]
@@ -34,33 +37,33 @@ class Layout:
 
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
-    delimiter = options.delimiter or _sniff_delimiter(lines)
+    comments = len([*itertools.takewhile(lambda line: line.startswith(COMMENT_MARKS), lines)])
+    comments %= len(lines) or 1  # if every line has the mark, it is part of the ids
+    delimiter = options.delimiter or _sniff_delimiter(lines[comments:])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows, lines_before = [], [0]
     for row in reader:
         rows.append(list(map(str.strip, row)))
         lines_before.append(reader.line_num)
-    filled = list(filter(any, rows))
-    if not filled:
-        raise ValueError("it is empty")
-    lower = filled[len(filled) // 2 :]
-    width = statistics.mode(map(len, reversed(lower)))
-    top, has_header = _find_header(rows, [row for row in lower if len(row) == width])
+    data = _surely_data(rows[comments:])
+    width = len(data[0])
+    top, has_header = _find_top(rows, data)
     body = [row for row in rows[top + has_header :] if len(row) >= width and any(row)]
     if not body:
         raise ValueError("it has no rows of data")
-    numbered = [f"column {j + 1}" for j in range(width)]
-    names = _name_columns(rows[top], body, width) if has_header else numbered
+    titles = [next(filter(None, row)) for row in rows[:top] if any(row)]
+    notes = set_aside("lines above the table", titles)
+    if has_header:
+        names = _name_columns(rows[top], body, width)
+    else:
+        names = [f"column {j + 1}" for j in range(width)]
+        notes.append("it has no header, so its first row is read as data")
     samples = list(zip(*body, strict=False))[: len(names)]
     id_column, annotations = sort_columns(names, samples, options)
     text = {id_column, *annotations}
     numbers = (cell for row in body for j, cell in enumerate(row) if j not in text)
-    decimal = options.decimal or find_decimal_mark(itertools.islice(numbers, 5000), delimiter)
-    notes = set_aside(
-        "lines above the table", [next(filter(None, row)) for row in rows[:top] if any(row)]
-    )
-    if not has_header:
-        notes.append("it has no header, so its first row is read as data")
+    sample = itertools.islice(numbers, DECIMAL_SAMPLE)
+    decimal = find_decimal_mark(sample, delimiter, options.decimal)
     skipped = lines_before[top + has_header]
     return Layout(delimiter, decimal, skipped, has_header, names, id_column, annotations, notes)
 
@@ -76,22 +79,33 @@ def _sniff_delimiter(lines: Sequence[str]) -> str:
     )
     try:
         return sniffer.sniff(sample, DELIMITERS).delimiter
-    except csv.Error:  # one column, or ragged lines, which are reported later with their places
-        return max(",\t;", key=sample.count)
+    except csv.Error:  # one column, columns lined up with spaces, or ragged lines
+        commonest = max(",\t;", key=sample.count)
+        return " " if commonest not in sample and "  " in sample else commonest
 
 
-def _find_header(rows: Sequence[list[str]], data: Sequence[list[str]]) -> tuple[int, bool]:
-    """The table's first row, and whether it is a header, given some rows that are surely data."""
+def _surely_data(rows: Sequence[Row]) -> list[Row]:
+    """The rows in the lower half that have the usual length."""
+    filled = list(filter(any, rows))
+    if not filled:
+        raise ValueError("it is empty")
+    lower = filled[len(filled) // 2 :]
+    width = statistics.mode(map(len, reversed(lower)))
+    return [row for row in lower if len(row) == width]
+
+
+def _find_top(rows: Sequence[Row], data: Sequence[Row]) -> tuple[int, bool]:
+    """The table's first row, and whether it is a header."""
     width = len(data[0])
     numeric = [j for j in range(min(width, 200)) if not holds_words(row[j] for row in data)]
     usual = statistics.median(sum(map(bool, row[1:])) for row in data)
     has_named_row = any(_is_named(row) for row in rows if row)
 
-    def measured(row: list[str]) -> list[str]:
+    def measured(row: Row) -> Row:
         cells = [""] * (width - len(row)) + row
         return [cells[j] for j in numeric if (j or width == 1) and not is_missing(cells[j])]
 
-    def spans(row: list[str]) -> bool:
+    def spans(row: Row) -> bool:
         past_ids = row[1:] if len(row) >= width else row
         comment = has_named_row and row[0].startswith(COMMENT_MARKS) and not _is_named(row)
         return len(row) >= width - 1 and 2 * sum(map(bool, past_ids)) >= usual and not comment
@@ -109,32 +123,43 @@ def _find_header(rows: Sequence[list[str]], data: Sequence[list[str]]) -> tuple[
         if numbers and len(row) >= width and any(map(any, rows[i + 1 : i + 2])):
             break
 
-    def likeness(i: int) -> tuple[bool, int, int]:
-        return _is_named(rows[i]), len(set(rows[i])) + (len(rows[i]) < width), len(rows[i])
+    def likeness(i: int) -> tuple[int, ...]:
+        row = rows[i]
+        distinct = len(set(row)) + (len(row) < width)
+        return _is_named(row), distinct, len(row), not row[0].startswith(COMMENT_MARKS)
 
     top = max(candidates, key=likeness, default=rows.index(data[0]))
-    row, cells = rows[top], measured(rows[top])
-    return top, (
-        2 * sum(map(is_number, cells)) <= len(cells)
-        or (all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells))
-        or len(row) < width
-        or not row[0]
-        or any(map(lists, row))
-    )
+    return top, _is_header(rows[top], measured(rows[top]), data, measured(data[0]))
 
 
-def _is_named(row: list[str]) -> bool:
-    return lists(row[0]) is not None
+def _is_header(row: Row, cells: Row, data: Sequence[Row], numbers: Row) -> bool:
+    """`cells` are those of `row` above measurements, and `numbers` those of a row of data."""
+    if 2 * sum(map(is_number, cells)) <= len(cells):
+        return True
+    if len(row) < len(data[0]) or not row[0] or any(map(subjects_by_name, row)):
+        return True
+    # The columns may still be named by numbers, such as wavelengths or the subjects' ids.
+    ids, corner = {pattern(other[0]) for other in data}, pattern(row[0])
+    if "0" not in corner and not is_missing(corner) and all("0" in each for each in ids):
+        return True
+    like_data = "0" in corner and corner in ids and are_whole(numbers)
+    return are_whole(cells) and len(set(cells)) == len(cells) and (count_up(row) or not like_data)
 
 
-def _name_columns(header: list[str], body: Sequence[list[str]], width: int) -> list[str]:
+def _is_named(row: Row) -> bool:
+    return subjects_by_name(row[0]) is not None
+
+
+def _name_columns(header: Row, body: Sequence[Row], width: int) -> list[str]:
     """One name a column, allowing for delimiters at the ends of lines and for R's short header."""
+    if header[0] == "#" and len(header) > width:  # as numpy.savetxt writes it
+        header = header[1:]
     named = max(j for j, name in enumerate(header) if name) + 1
     while width > named and not any(row[width - 1] for row in body):
         width -= 1
     if named == width - 1 and header[0] and not _is_named(header):
         stem = body[0][0].rstrip("0123456789")  # with no corner cell, ids such as Mouse12 may tell
-        return [stem if lists(stem) else "", *header[:named]]
+        return [stem if subjects_by_name(stem) else "", *header[:named]]
     if named > width or len(header) < width:
         raise ValueError(
             f"its header has {named:,} names, but most rows have {width:,} cells. Correct the "

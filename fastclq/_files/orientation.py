@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from .._data.inputs import examples
-from .columns import lists
+from .columns import subjects_by_name
 from .table import Table
 
 Way = tuple[str, str]
 
 OTHER = {"rows": "columns", "columns": "rows"}
 FEWEST_SHARED = 8  # two tables with the same few column names do not have those as subjects
+SAMPLE = 2000  # of more names, about this many show whether half are shared
 ID_STEMS = re.compile(r"(?=(?<![a-z])([a-z]+\d+)|(?<!\d)(\d{4,}))")
 
 
@@ -24,7 +25,7 @@ def find_orientation(x: Table, y: Table) -> Way:
         if x.subjects_in in (None, first) and y.subjects_in in (None, second)
     ]
     shared = [way for way in ways if _are_shared(getattr(x, way[0]), getattr(y, way[1]))]
-    corners = [_corner_says(x), _corner_says(y)]
+    corners = [table.subjects_in or subjects_by_name(table.corner) for table in (x, y)]
     if not shared:  # rows are matched by position, or the join shows how the ids differ
         nearly = [way for way in ways if _are_alike(getattr(x, way[0]), getattr(y, way[1]))]
         return nearly[0] if len(nearly) == 1 else (corners[0] or "rows", corners[1] or "rows")
@@ -51,20 +52,14 @@ def find_orientation(x: Table, y: Table) -> Way:
     )
 
 
-def _corner_says(table: Table) -> str | None:
-    says = {"subjects": "rows", "measurements": "columns", None: None}[lists(table.corner)]
-    return table.subjects_in or says
-
-
 def _are_shared(first: pd.Index | None, second: pd.Index | None) -> bool:
     if first is None or second is None:
         return False
     fewer, more = sorted((first, second), key=len)
     if len(fewer) < FEWEST_SHARED:
         return False
-    return fewer.equals(more) or 2 * len(set(fewer.tolist()).intersection(more.tolist())) >= len(
-        fewer
-    )
+    sample = fewer[:: len(fewer) // SAMPLE + 1]
+    return 2 * len(set(sample).intersection(more.to_numpy())) >= len(sample)
 
 
 def _are_alike(first: pd.Index | None, second: pd.Index | None) -> bool:

@@ -38,17 +38,18 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
 
     empty = _rows_without_numbers(grid.numbers)
     ragged = grid.cell_counts != len(layout.names)
-    for row in np.flatnonzero(ragged & ~empty)[:1]:
+    if (ragged & ~empty).any():
+        row = np.argmax(ragged & ~empty)
         raise ValueError(
             f"{place(row)} has {grid.cell_counts[row]:,} cells, but the table has "
             f"{len(layout.names):,} columns. Correct the line, or check that the file is complete"
         )
     remarks, unused = _sort_words(grid, empty, ragged)
-    for row, column, word in grid.words:
-        if not remarks[row] and not unused[column]:
+    for i, j, word in grid.words:
+        if not remarks[i] and not unused[j]:
             fix = "give --decimal" if is_number(word) and word[-1].isdigit() else "give --ignore"
             raise ValueError(
-                f"{place(row)}, column {names[column]!r}: {word!r} is not a finite number. "
+                f"{place(i)}, column {names[j]!r}: {word!r} is not a finite number. "
                 f"Correct or empty the cell, or {fix} if the whole column is like it"
             )
 
@@ -57,8 +58,8 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
     dropped = blank | remarks | ragged
     if ids is not None:
         dropped |= ids == ""
-        for row in np.flatnonzero(~dropped)[-1:]:
-            dropped[row] = ids[row].lower() in TOTALS
+        last = np.flatnonzero(~dropped)[-1:]
+        dropped[last] = [each.lower() in TOTALS for each in ids[last]]
     if len(names) > 2:
         unused[-1] |= names[-1].lower() in TOTALS
 

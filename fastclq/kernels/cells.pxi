@@ -1,9 +1,11 @@
 # Find the numbers in delimited text, whose dialect is known, and hand back all else as text.
 # The text must end in a line feed: that is what stops every scan.
 
-from libc.math cimport NAN, pow
+from libc.math cimport NAN, isinf
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memchr
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+from libc.string cimport memchr, strncasecmp
 
 import numpy as np
 
@@ -15,6 +17,13 @@ cdef extern from *:
     """
     const double* TENS "FCLQ_TENS"  # the powers of ten that a double holds exactly
 
+cdef enum:
+    MOST_DIGITS = 19  # that 64 bits always hold
+    NO_MARK = 48  # "0": marks are looked for after a run of digits, so this is never found
+
+cdef struct Marks:
+    char delimiter, decimal, thousands
+
 cdef struct TextCell:
     const char* start
     const char* stop
@@ -22,53 +31,89 @@ cdef struct TextCell:
     Py_ssize_t row, column
 
 
-cdef inline const char* after_digits(const char* at, uint64_t* value) noexcept nogil:
-    while <unsigned char>(at[0] - 48) < 10:
-        value[0] = value[0] * 10 + (at[0] - 48)
+cdef inline bint is_digit(char character) noexcept nogil:
+    return <unsigned char>(character - 48) < 10
+
+
+cdef inline const char* after_digits(const char* at, uint64_t* digits) noexcept nogil:
+    while is_digit(at[0]):
+        digits[0] = digits[0] * 10 + (at[0] - 48)
         at += 1
     return at
 
 
-cdef inline const char* after_number(const char* at, char decimal, double* value) noexcept nogil:
-    """Read a plain number, NA or NaN and return its end, or NULL if there is none."""
+cdef inline const char* after_plain(const char* at, char decimal, double* value) noexcept nogil:
+    """The quick way to read what nearly all cells hold, such as -12.5. NULL if it is not that."""
     cdef bint negative = at[0] == b"-"
-    cdef const char* first = at + negative
-    cdef const char* digit
-    cdef uint64_t digits = 0, exponent = 0
-    cdef Py_ssize_t count, power = 0
-    at = after_digits(first, &digits)
-    count = at - first
-    if at[0] == decimal:
-        digit = at + 1
-        at = after_digits(digit, &digits)
-        power = digit - at
-        count -= power
-    if count == 0:
-        value[0] = NAN
-        if at == first and at[0] | 32 == b"n" and at[1] | 32 == b"a":  # 32 sets the lower case
-            return at + 2 + (at[2] | 32 == b"n")
+    cdef uint64_t digits = 0
+    cdef const char* mark = after_digits(at + negative, &digits)
+    cdef Py_ssize_t whole = mark - at - negative, places = 0
+    at = mark
+    if mark[0] == decimal:
+        at = after_digits(mark + 1, &digits)
+        places = at - mark - 1
+    if not 0 < whole + places <= MOST_DIGITS:
         return NULL
-    while count > 18:  # only leading zeros can keep so many digits from overflowing
-        if first[0] != b"0" and first[0] != decimal:
-            if count > 19:
-                return NULL
-            break
-        count -= first[0] == b"0"
-        first += 1
-    if at[0] == b"e" or at[0] == b"E":
-        digit = at + 1 + (at[1] == b"-" or at[1] == b"+")
-        at = after_digits(digit, &exponent)
-        if at == digit or at - digit > 3:
-            return NULL
-        power += -<Py_ssize_t>exponent if (digit - 1)[0] == b"-" else <Py_ssize_t>exponent
-    if -22 <= power <= 0:
-        value[0] = digits / TENS[-power]
-    elif -280 < power < 280:
-        value[0] = digits * pow(10, power)
-    else:
-        return NULL
-    value[0] *= 1 - 2 * negative
+    value[0] = digits / TENS[places] * (1 - 2 * negative)
     return at
+
+
+cdef inline bint starts_thousands(const char* at, const Marks* marks) noexcept nogil:
+    return ((at[0] == marks.thousands or at[0] in b" '")
+            and is_digit(at[1]) and is_digit(at[2]) and is_digit(at[3]) and not is_digit(at[4]))
+
+
+cdef inline double times_power_of_ten(uint64_t digits, long long power) noexcept nogil:
+    cdef char[48] text
+    if -22 <= power <= 22:
+        return digits * TENS[power] if power > 0 else digits / TENS[-power]
+    snprintf(text, sizeof(text), "%llue%lld", <unsigned long long>digits, power)
+    return strtod(text, NULL)  # with no decimal mark in the text, the locale does not matter
+
+
+cdef bint is_number(const char* at, const char* stop, const Marks* marks,
+                    double* value) noexcept nogil:
+    """Whether the text is NA, NaN or a finite number, such as +1,234.5, 1e-3 or 12%."""
+    cdef bint negative = at[0] == b"-", grouped = False, fraction = False, any_digit = False
+    cdef uint64_t digits = 0, exponent = 0
+    cdef long long power = 0
+    if after_plain(at, marks.decimal, value) == stop:
+        return True
+    while stop > at and (stop - 1)[0] == b" ":
+        stop -= 1
+    at += at < stop and at[0] in b"+-"
+    if 2 <= stop - at <= 3 and strncasecmp(at, b"nan", stop - at) == 0:
+        value[0] = NAN
+        return True
+    cdef const char* first = at
+    while at < stop:
+        if is_digit(at[0]):
+            any_digit = True
+            power -= fraction
+            if digits < <uint64_t>1e18:
+                digits = digits * 10 + (at[0] - 48)
+            else:  # beyond a double's precision
+                power += 1
+        elif fraction:
+            break
+        elif at[0] == marks.decimal:
+            fraction = True
+        elif starts_thousands(at, marks) and (grouped or 0 < at - first <= 3 and first[0] != b"0"):
+            grouped = True
+        else:
+            break
+        at += 1
+    if at + 1 == stop and at[0] == b"%":
+        at += 1
+        power -= 2
+    elif at < stop and at[0] in b"eE" and not grouped:
+        first = at + 1 + (at[1] in b"+-")
+        at = after_digits(first, &exponent)
+        if not 0 < at - first <= 4:
+            return False
+        power += (-1 if (first - 1)[0] == b"-" else 1) * <long long>exponent
+    value[0] = times_power_of_ten(digits, power) * (1 - 2 * negative)
+    return any_digit and at == stop and not isinf(value[0])
 
 
 cdef inline const char* after_spaces(const char* at, char delimiter) noexcept nogil:
@@ -104,7 +149,7 @@ cdef inline const char* after_cell(const char* at, const char* end, char delimit
     return at
 
 
-cdef const char* after_row(const char* at, const char* end, char delimiter, char decimal,
+cdef const char* after_row(const char* at, const char* end, const Marks* marks,
                            const int64_t* slots, Py_ssize_t width, double* numbers,
                            TextCell** cell, int64_t* count) noexcept nogil:
     """Put column j in numbers[slots[j]], or in the next `cell` if it is text or has no slot."""
@@ -112,10 +157,12 @@ cdef const char* after_row(const char* at, const char* end, char delimiter, char
     cdef const char* stop
     cdef TextCell found
     cdef double value = 0
+    cdef char delimiter = marks.delimiter
+    cdef char decimal = <char>NO_MARK if marks.decimal == delimiter else marks.decimal
     while True:
         stop = NULL
         if column < width and slots[column] >= 0:
-            stop = after_number(at, decimal, &value)
+            stop = after_plain(at, decimal, &value)
         if stop != NULL and ends_cell(stop, delimiter):
             numbers[slots[column]] = value
         else:
@@ -126,7 +173,7 @@ cdef const char* after_row(const char* at, const char* end, char delimiter, char
                 pass
             elif column >= width:
                 count[0] = column + 1
-            elif slots[column] >= 0 and after_number(found.start, decimal, &value) == found.stop:
+            elif slots[column] >= 0 and is_number(found.start, found.stop, marks, &value):
                 numbers[slots[column]] = value
             else:
                 found.column = column
@@ -139,7 +186,25 @@ cdef const char* after_row(const char* at, const char* end, char delimiter, char
         at = stop + 1
 
 
-def read_cells(bytes text, Py_ssize_t start, char delimiter, char decimal,
+cdef Marks marks_of(str delimiter, str decimal):
+    """Until a file has shown its decimal mark, or if it shows both, neither marks thousands."""
+    if decimal == ".":
+        return Marks(ord(delimiter), b".", b",")
+    if decimal == ",":
+        return Marks(ord(delimiter), b",", b".")
+    return Marks(ord(delimiter), <char>b"." if decimal else <char>NO_MARK, NO_MARK)
+
+
+def read_number(str cell, str decimal):
+    """The cell's value, or None if it is not just a number."""
+    cdef bytes text = cell.encode()
+    cdef const char* start = text
+    cdef double value = 0
+    cdef Marks marks = marks_of("\n", decimal)
+    return value if is_number(start, start + len(text), &marks, &value) else None
+
+
+def read_cells(bytes text, Py_ssize_t start, str delimiter, str decimal,
                const int64_t[::1] slots, double[:, ::1] numbers):
     """Read whole rows from `start` into `numbers`, as many as fit, with NaN in the gaps.
 
@@ -148,6 +213,7 @@ def read_cells(bytes text, Py_ssize_t start, char delimiter, char decimal,
     """
     if not text.endswith(b"\n") or np.max(slots) >= numbers.shape[1]:
         raise ValueError("text must end in a line feed, and each slot must lie in numbers")
+    cdef Marks marks = marks_of(delimiter, decimal)
     cdef Py_ssize_t most = numbers.shape[0], width = slots.shape[0], row = 0, k
     cdef unsigned char[::1] room = np.empty(most * width * sizeof(TextCell), np.uint8)
     cdef int64_t[::1] counts = np.zeros(most, np.int64)
@@ -162,7 +228,7 @@ def read_cells(bytes text, Py_ssize_t start, char delimiter, char decimal,
             for k in range(numbers.shape[1]):
                 numbers[row, k] = NAN
             free = cells + used
-            at = after_row(begin + start, end, delimiter, decimal, &slots[0], width,
+            at = after_row(begin + start, end, &marks, &slots[0], width,
                            &numbers[row, 0] if numbers.shape[1] else NULL, &free, &counts[row])
             if at == NULL:
                 break
