@@ -101,8 +101,8 @@ def compare(
             )
             # Near a share of one half the views are unrelated, and no subject is the exception.
             nameable = min(pvalue, profile.test().pvalue) <= alpha and interval[1] < 0.45
-    subjects = subject_table(learned, ids, recorded, alpha, nameable)
-    names = list(subjects["x_cluster"].cat.categories)
+    names = ["A", "B"] if recorded is None else recorded.names
+    subjects = subject_table(learned, ids, names, recorded, alpha, nameable)
     undetermined = Comparison(
         verdict="undetermined",
         reason=learned.obstacle,

@@ -12,6 +12,7 @@ from ._known.means import as_vector
 from ._results import MeanEstimate
 from ._split.histogram import histogram
 from ._split.spectrum import (
+    ONE_PASS_COLUMNS,
     Moments,
     back_project,
     column_moments,
@@ -21,8 +22,6 @@ from ._split.spectrum import (
     refuse_extreme_units,
     take_columns,
 )
-
-ONE_PASS_COLUMNS = 100  # up to here the covariance gives one component sooner than Lanczos does
 
 
 def estimate_mean(

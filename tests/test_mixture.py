@@ -23,10 +23,10 @@ def test_the_gradient_is_the_slope_and_the_fit_is_the_top(kind):
     model = mixture(kind, copula=0.5)
     fit = model.fit()
     point = fit.point + np.random.default_rng(1).normal(0, 0.01, len(fit.point))
-    slope = optimize.approx_fprime(point, lambda p: model._objective(p)[0], 1e-7)
-    np.testing.assert_allclose(model._objective(point)[1], slope, rtol=1e-3, atol=0.05)
+    slope = optimize.approx_fprime(point, lambda p: model.posterior.evaluate(p)[0], 1e-7)
+    np.testing.assert_allclose(model.posterior.evaluate(point)[1], slope, rtol=1e-3, atol=0.05)
     polished = optimize.minimize(
-        lambda p: tuple(-part for part in model._objective(p)), fit.point, jac=True
+        lambda p: tuple(-part for part in model.posterior.evaluate(p)), fit.point, jac=True
     )
     assert -polished.fun < fit.value + 0.02
 

@@ -37,8 +37,11 @@ def test_moments_equal_their_definitions(matrix):
     scores = exact @ weights - 0.5
     for found, expected in [
         (_kernels.column_powers(matrix, shift), [z.sum(0)[:-1], (z * z).sum(0)[:-1]]),
-        (np.triu(_kernels.gram(matrix, shift)), np.triu(z.T @ z)),
+        (_kernels.gram(matrix, shift), z.T @ z),
         (_kernels.back_project(matrix, scores), exact.T @ scores),
-        (_kernels.project_and_back(matrix, weights, 0.5), [*(exact.T @ scores), scores.sum()]),
+        (
+            _kernels.project_and_back(matrix, weights[None], np.array([0.5])),
+            [scores @ np.c_[exact, z[:, -1]]],
+        ),
     ]:
         np.testing.assert_allclose(found, expected, rtol=1e-11, atol=1e-9)

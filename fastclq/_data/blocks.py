@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,9 +46,16 @@ def read_rows(matrix: Any, rows: slice, fill: Floats | None = None) -> Any:
         )
         if matrix.shape[1] <= NARROW:
             block = block.toarray()
-    if fill is None:
-        return block
-    return each_cell(block, lambda cells, j: np.where(np.isnan(cells), fill[j], cells))
+    return block if fill is None else filled(block, fill)
+
+
+def filled(block: Any, fill: Floats) -> Any:
+    """A float64 copy with each column's `fill` in its missing cells."""
+    if not isinstance(block, np.ndarray):
+        return each_cell(block, lambda cells, j: np.where(np.isnan(cells), fill[j], cells))
+    copy, (rows, columns) = np.array(block, np.float64), missing_cells(block)
+    copy[rows, columns] = fill[columns]
+    return copy
 
 
 def each_cell(block: Any, function: Callable[[Any, Any], Any]) -> Any:
@@ -59,8 +65,15 @@ def each_cell(block: Any, function: Callable[[Any, Any], Any]) -> Any:
     return _csr(function(block.data, block.indices), block.indices, block.indptr, block.shape[1])
 
 
-def missing(block: Any) -> Any:
-    return each_cell(block, lambda cells, _: np.isnan(cells))
+def missing_cells(block: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Their rows and their columns."""
+    marks = each_cell(block, lambda cells, _: np.isnan(cells))
+    if not isinstance(marks, np.ndarray):
+        return marks.nonzero()
+    # In two dimensions, NumPy's nonzero is ten times slower.
+    if marks.flags.f_contiguous:
+        return np.divmod(np.flatnonzero(marks.T), len(marks))[::-1]
+    return np.divmod(np.flatnonzero(marks), marks.shape[1])
 
 
 def stack(blocks: Sequence[Any]) -> Any:
@@ -71,10 +84,10 @@ def stack(blocks: Sequence[Any]) -> Any:
     return vstack(blocks, "csr")
 
 
-def project(block: Any, weights: Floats, offset: float) -> Floats:
+def project(block: Any, weights: Floats, offset: float = 0.0) -> Floats:
     """`block @ weights - offset`."""
     if isinstance(block, np.ndarray):
-        return _kernels.project(block, weights[None], np.array([offset]))[0]
+        return _kernels.project(block, weights[None], np.array([offset], float))[0]
     scores = np.full(block.shape[0], -offset)
     _kernels.sparse_products(block.data, block.indices, block.indptr, weights, scores, None)
     return scores
@@ -92,7 +105,7 @@ def back_project(block: Any, scores: Floats) -> Floats:
 def project_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
     """For one or two rows of `weights`: `back_project` of `project`, then the latter's sum."""
     if isinstance(block, np.ndarray):
-        return np.array([*map(partial(_kernels.project_and_back, block), weights, offsets)])
+        return _kernels.project_and_back(block, weights, offsets)
     parts = block.data, block.indices, block.indptr
     scores = np.tile(-offsets, (block.shape[0], 1))
     sums = np.zeros((block.shape[1] + 1, len(weights)))

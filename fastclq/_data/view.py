@@ -13,7 +13,7 @@ import numpy as np
 
 from .._output.progress import progress
 from .blocks import Floats as Floats
-from .blocks import project, read_rows, row_cells
+from .blocks import filled, project, read_rows, row_cells
 from .dask import column_of_chunks, is_dask, map_chunks
 from .matrices import as_matrix
 from .threads import map_threads
@@ -72,15 +72,16 @@ class View:
                 ),
             )
         else:
-            scores = np.concatenate(self.map(lambda block, _: project(block, weights, offset)))[
-                :, None
-            ]
+            parts = self.map(lambda block, _: project(block, weights, offset))
+            scores = (parts[0] if len(parts) == 1 else np.concatenate(parts))[:, None]
         return View(name, scores, self.workers, self.ids)
 
     def filled(self, fill: Floats) -> View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""
         if type(self.matrix) is np.ndarray:
-            return replace(self, matrix=read_rows(self.matrix, slice(None), fill))
+            copy = np.empty_like(self.matrix, np.float64)
+            self.map(lambda block, rows: np.copyto(copy[rows], filled(block, fill)))
+            return replace(self, matrix=copy)
         return replace(self, fill=fill)
 
 

@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 
-from .mixture import Laws, Mixture, logistic
-from .optimise import Optimum
+from .mixture import Fit, Laws, Mixture, logistic
 from .shapes import SKEW, TAIL
 
 LEAST_DOUBT = 1.1
@@ -20,11 +19,9 @@ def misfit(mixture: Mixture, laws: Laws, share: float) -> float:
     """How badly the fit misses each view's own histogram: about 1 if only by chance."""
     expected = mixture.n * ((1 - share) * np.exp(laws.log_agreeing) + share * laws.discordant)
     expected = expected.reshape(mixture.table.shape)
-    seen, fitted = (
-        np.concatenate([t.sum(axis=0), t.sum(axis=1)]) for t in (mixture.table, expected)
-    )
-    full = fitted > 5
-    return float(4 * ((np.sqrt(seen) - np.sqrt(fitted))[full] ** 2).mean()) if full.any() else 1.0
+    fitted = np.concatenate([expected.sum(axis=1), expected.sum(axis=0)])
+    errors = (np.sqrt(np.concatenate(mixture.totals)) - np.sqrt(fitted))[fitted > 5]
+    return float(4 * errors @ errors / len(errors)) if len(errors) else 1.0
 
 
 def doubt(mixture: Mixture, laws: Laws, misfit: float) -> float:
@@ -37,14 +34,13 @@ def doubt(mixture: Mixture, laws: Laws, misfit: float) -> float:
     """
     if not mixture.flexible:
         return 1.0
-    order = np.argsort(-laws.log_ratio)
-    passed = laws.discordant[order].cumsum()
-    quarter = order[np.searchsorted(passed, passed[-1] / 4)]
-    overlap = mixture.n * math.exp(min(-laws.log_ratio[quarter], 0))
+    steps = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
+    passed = np.bincount(steps, laws.discordant).cumsum()
+    overlap = mixture.n * math.exp(-passed.searchsorted(0.75 * passed[-1]) / 32)
     return LEAST_DOUBT + overlap / 200 * max(misfit / 2, 1)
 
 
-def tail_weight(mixture: Mixture, best: Optimum, null: Laws, misfit: float, at_zero: bool) -> float:
+def tail_weight(mixture: Mixture, best: Fit, null: Laws, misfit: float, at_zero: bool) -> float:
     """`at_zero` says that the null hypothesis is no discordance at all."""
     weight = 0.5
     if mixture.flexible:
@@ -55,9 +51,9 @@ def tail_weight(mixture: Mixture, best: Optimum, null: Laws, misfit: float, at_z
             standing_out = logistic(null.log_ratio - math.log(mixture.n))
             conspicuous = min(float((null.discordant * standing_out).sum()), 1.0)
         # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
-        shapes = mixture.shapes(best)
-        heavy = min(max(shapes[:, TAIL].mean() / 0.6, 0), 1)
-        skewed = min(max((math.sqrt((shapes[:, SKEW] ** 2).mean()) - 0.1) / 0.3, 0), 1)
+        shapes = mixture.shapes(best).T.tolist()
+        heavy = min(max(sum(shapes[TAIL]) / 4 / 0.6, 0), 1)
+        skewed = min(max((math.hypot(*shapes[SKEW]) / 2 - 0.1) / 0.3, 0), 1)
         weight = 0.21 * (1 - conspicuous**1.2) ** 1.4
         weight += (1.45 * heavy + 0.65 * skewed) * (1 - conspicuous**1.5)
         weight = max(weight, 0.7 if rough else 0.05 if at_zero else 0.5)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.view import Floats
+from .._split.ridge import regress
 from .._split.search import Scoring
 from .._split.space import Space
-from .._split.spectrum import project
 from .share import Profile
 
 MOST_COMPARED = 1000
@@ -48,13 +49,19 @@ def whole_group(
 
 def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> bool:
     members, peers = (group[:: 1 + len(group) // MOST_COMPARED] for group in (members, peers))
-    rows = np.union1d(members, peers)
-    few = Space(replace(space.raw, matrix=space.raw.matrix[rows], ids=None), space.seed)
-    if not few.varying.any():
+    rows = np.sort(np.concatenate([members, peers]))
+    round_noise = space.lone_component is not None
+    view = replace(space.raw, matrix=space.raw.matrix[rows], ids=None)
+    few = Space(view, space.seed, supervised=not round_noise)
+    inside = np.zeros(len(rows), bool)
+    inside[rows.searchsorted(members)] = True
+    target = inside - len(members) / len(rows)
+    if few.varying_count == 0 or _fits_by_chance(few, target, round_noise):
         return False
-    inside = np.isin(rows, members)
-    fit = few.regress(inside - inside.mean())
-    places = project(few.view, fit.weights, few.moments.mean)
+    if round_noise:
+        few = Space(view, space.seed, supervised=True)
+    fit = regress(few, target)
+    places = few.project(fit.weights)
     at_top = places == places.max()
     if at_top[inside].mean() > 0.8 and at_top[~inside].mean() < 0.5:
         return True  # they share one extreme value that most peers lack, as dropouts do
@@ -64,3 +71,18 @@ def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> 
     spread = (max(high - low, end - start) + end - start) / 4  # a few members may look alike
     chance = 4 * math.sqrt(1 / len(members) + 1 / len(peers))
     return bool(middle - center > max(DISTINCT, 1 + chance) * spread)
+
+
+def _fits_by_chance(few: Space, target: Floats, round_noise: bool) -> bool:
+    """A quick way out: whether even least squares explains no more of the target than luck does."""
+    p, used = few.varying_count, np.flatnonzero(few.varying)
+    spreads = np.sqrt(few.moments.variance[used])
+    correlations = few.covariances(target)[used] / spreads / target.std()
+    if round_noise:
+        explained = (correlations * correlations).sum()
+    elif few.moments.covariance is not None and few.view.n > 2 * p:
+        among = few.moments.covariance[used][:, used] / spreads / spreads[:, None]
+        explained = correlations @ np.linalg.solve(among + 1e-9 * np.eye(p), correlations)
+    else:
+        return False
+    return bool(few.view.n * explained < p + 2 * math.sqrt(2 * p))

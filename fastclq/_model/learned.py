@@ -38,7 +38,8 @@ def learn(pair: Pair, noise: str, rng: Any, labels: NDArray[np.int8] | None = No
     _require_subjects(pair.x.n, "")
     # Each view gets the same random start, so that swapping them changes nothing.
     seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**63))
-    spaces = Space(pair.x, seed), Space(pair.y, seed)
+    supervised = labels is not None
+    spaces = Space(pair.x, seed, supervised=supervised), Space(pair.y, seed, supervised=supervised)
     x, y = (leading_split(s) if labels is None else labelled_split(s, labels) for s in spaces)
 
     tested = None
@@ -47,7 +48,7 @@ def learn(pair: Pair, noise: str, rng: Any, labels: NDArray[np.int8] | None = No
         _require_subjects(int(tested.sum()), " with enough values in both views")
         x, y = (_among(scoring, tested, pair.x.workers) for scoring in (x, y))
     if not (x.split and y.split):
-        return Learned(spaces, x, y, tested, None, _no_clusters(spaces, x, y, labels is not None))
+        return Learned(spaces, x, y, tested, None, _no_clusters(spaces, x, y, supervised))
 
     if labels is None:
         if 2 * np.count_nonzero(x.upper) > len(x.scores):
@@ -83,14 +84,17 @@ def _tamed(scoring: Scoring) -> Histogram:
     Such a subject's cluster is plain, and stretching the tails to it would hide real swaps.
     """
     counted = scoring.histogram
-    (lower, upper), spreads = counted.clusters
-    low, high = lower - (upper - lower) / 3, upper + (upper - lower) / 3
-    under, within = counted.count_below([low, high])
-    if counted.separation < 15 or not 0 < under + len(scoring.scores) - within <= 3:
+    lower, upper = counted.clusters
+    low, high = lower.center - counted.distance / 3, upper.center + counted.distance / 3
+    outliers = counted.count_below(low) + counted.n - counted.count_below(high)
+    if counted.separation < 15 or not 0 < outliers <= 3:
         return counted
-    inside = np.where(scoring.scores < low, lower - 2 * spreads[0], scoring.scores)
-    tamed = histogram(np.where(inside > high, upper + 2 * spreads[1], inside))
-    return tamed if abs(tamed.clusters[0] - (lower, upper)).max() < spreads.min() else counted
+    inside = np.where(scoring.scores < low, lower.center - 2 * lower.spread, scoring.scores)
+    tamed = histogram(np.where(inside > high, upper.center + 2 * upper.spread, inside))
+    moved = max(
+        abs(a.center - b.center) for a, b in zip(tamed.clusters, counted.clusters, strict=True)
+    )
+    return tamed if moved < min(lower.spread, upper.spread) else counted
 
 
 def _no_clusters(spaces: tuple[Space, Space], x: Scoring, y: Scoring, labelled: bool) -> str:
@@ -100,13 +104,13 @@ def _no_clusters(spaces: tuple[Space, Space], x: Scoring, y: Scoring, labelled: 
     which = " that follow the labels" if labelled else ""
     reason = f"{who} two separate clusters{which}, so there is no split to compare."
     for space, name in zip(failed, names, strict=True):
-        if not space.varying.any():
+        if space.varying_count == 0:
             reason += f" Every column of {name} is constant."
         elif space.looks_like_counts():
             reason += (
                 f" {name} looks like raw counts: divide each subject's counts by their total, "
                 "multiply by 10,000 and take log(1 + value)."
             )
-    if not labelled and any(space.varying.sum() > 1 for space in failed):
+    if not labelled and any(space.varying_count > 1 for space in failed):
         reason += " If you expect a split, keep just its two groups, or give labels to pick it."
     return reason

@@ -8,9 +8,11 @@ The kernel forbids a second mode, which is what a group of discordant subjects l
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._data.view import Floats
 from .._split.histogram import Histogram
@@ -19,7 +21,8 @@ from .._split.histogram import Histogram
 LOCATION, SCALE, SKEW, STRAY, TAIL, PEAK, STEP, SHAPE = 0, 1, 2, 3, 4, 5, 6, 16
 ANGLE, BALANCE, DIRECTION, CORRELATION, PARAMETERS = (4 * SHAPE + k for k in (0, 1, 2, 3, 6))
 
-STEPS = np.arcsinh(np.array([-6.5, -3.8, -2.3, -1.3, -0.45, 0.45, 1.3, 2.3, 3.8, 6.5]) / 2)
+STEP_PLACES = np.array([-6.5, -3.8, -2.3, -1.3, -0.45, 0.45, 1.3, 2.3, 3.8, 6.5])
+STEPS = np.exp(10 * np.arcsinh(STEP_PLACES / 2))
 ANGLE_SD, STRAY_SD = 10.0, 0.1  # priors wide enough to be flat
 
 
@@ -31,48 +34,59 @@ class Margins(NamedTuple):
     strays: Floats  # the law of stray scores, or zeros
     sizes: list[int]
     anchors: list[int]  # the edge at which h is a parameter
-    reach: list[int]
+    reached: list[tuple[int, int]]  # the first and last bin that a discordant subject can fall in
+    prior_mean: Floats  # of the parameters: each cluster near Gaussian with its robust moments
+
+
+class Prior(NamedTuple):
+    """The parameters as sums of independent standard normal effects: a sparse matrix."""
+
+    parameter: NDArray[np.intp]
+    effect: NDArray[np.intp]
+    loading: Floats
+    effects: int
 
 
 def margins_of(
     views: tuple[Histogram, Histogram], edges: tuple[Floats, Floats], flexible: bool, wild: bool
-) -> tuple[Margins, Floats]:
-    """The margins, and the prior's mean: each cluster near Gaussian with its robust moments."""
-    most = max(len(edges[0]), len(edges[1])) - 1
-    out = Margins(np.zeros((4, most, SHAPE)), np.zeros((4, most)), np.zeros((4, most)), [], [], [])
-    mean = np.zeros(PARAMETERS)
+) -> Margins:
+    most = max(len(edges[0]), len(edges[1]))
+    standardised, strays = np.zeros((4, most)), np.zeros((4, most - 1))
+    sizes, anchors, reached, mean = [], [], [], np.zeros(PARAMETERS)
     for margin in range(4):
-        view, own = divmod(margin, 2)
-        (centers, spreads), size = views[view].clusters, len(edges[view]) - 1
-        u = (edges[view] - centers[own]) / (spreads[own] if flexible else spreads.mean())
-        anchor = 1 + int(np.abs(u[1:-1]).argmin())
-        beyond = centers[0] - spreads[0] if own else centers[1] + spreads[1]
-        out.sizes.append(size)
-        out.anchors.append(anchor)
-        out.reach.append(int(np.searchsorted(edges[view], beyond)) - 1)
-        out.widths[margin, :size] = u[1:] - u[:-1]
-        _fill_basis((u[1:] + u[:-1]) / 2, out.basis[margin, :size])
+        view, upper = divmod(margin, 2)
+        scores, size = views[view], len(edges[view]) - 1
+        own, other = scores.clusters[upper], scores.clusters[1 - upper]
+        u = (edges[view] - own.center) / (own.spread if flexible else scores.spread)
+        standardised[margin, : size + 1] = u
+        sizes.append(size)
+        anchors.append(1 + int(np.abs(u[1:-1]).argmin()))
+        beyond = other.center - other.spread if upper else other.center + other.spread
+        limit = int(edges[view].searchsorted(beyond)) - 1
+        reached.append((limit, size) if upper else (0, limit))
         if wild:
             # A broad Cauchy about the other cluster: discordance must then show as a narrow bump.
-            width = 0.75 * (centers[1] - centers[0]) / _freedom(len(views[0].codes)) ** 0.6
-            far = (edges[view] - centers[1 - own]) / max(width, 2.5 * spreads[1 - own])
+            width = 0.75 * scores.distance / freedom(scores.n) ** 0.6
+            far = (edges[view] - other.center) / max(width, 2.5 * other.spread)
             far[0], far[-1] = -np.inf, np.inf
-            out.strays[margin, :size] = np.diff(np.arctan(far)) / math.pi
-        mean[margin * SHAPE + LOCATION] = u[anchor]
+            strays[margin, :size] = np.diff(np.arctan(far)) / math.pi
+        mean[margin * SHAPE + LOCATION] = u[anchors[-1]]
         mean[margin * SHAPE + TAIL] = 0.05 * flexible
-    return out, mean
+    low, high = standardised[:, :-1], standardised[:, 1:]
+    return Margins(_basis((low + high) / 2), high - low, strays, sizes, anchors, reached, mean)
 
 
 def has_wild_scores(scores: Histogram) -> bool:
     """Whether any score is far from both clusters, by their spread and by their distance."""
-    centers, spreads = scores.clusters
-    far = np.maximum(5 * spreads, (centers[1] - centers[0]) / 3)
-    low, high = scores.count_below([centers - far, centers + far])
-    return bool(low[0] > 0 or high[1] < scores.below[-1] or low[1] > high[0])
+    near = []
+    for center, spread in scores.clusters:
+        far = max(5 * spread, scores.distance / 3)
+        near += [scores.count_below(center - far), scores.count_below(center + far)]
+    return near[0] > 0 or near[3] < scores.n or near[2] > near[1]
 
 
-def prior_loadings(flexible: bool, n: int) -> Floats:
-    """The parameters as sums of independent standard normals, one a column."""
+@lru_cache(maxsize=16)
+def prior_of(flexible: bool, freedom: float) -> Prior:
     margins = range(0, ANGLE, SHAPE)
 
     def shared(parameter: int, sd: float, among: range = margins) -> list[tuple[list[int], float]]:
@@ -87,27 +101,28 @@ def prior_loadings(flexible: bool, n: int) -> Floats:
         effects += separate(STRAY, 0.05) + separate(SCALE, 1.0) + separate(SKEW, 0.3)
         effects += shared(TAIL, 0.6) + separate(TAIL, 0.08) + shared(PEAK, 0.12)
         for step in range(STEP, SHAPE):
-            effects += separate(step, 0.1 * _freedom(n))
+            effects += separate(step, 0.1 * freedom)
         effects += [([CORRELATION, CORRELATION + 1], 0.4), ([CORRELATION + 2], 0.3)]
         effects += [([CORRELATION], 0.15), ([CORRELATION + 1], 0.15)]
     else:
         effects += shared(SCALE, 3.0, margins[:2]) + shared(SCALE, 3.0, margins[2:])
-    loadings = np.zeros((PARAMETERS, len(effects)))
-    for column, (parameters, sd) in enumerate(effects):
-        for parameter in parameters:
-            loadings[parameter, column] = sd
-    return loadings
+    entries = [(p, k, sd) for k, (parameters, sd) in enumerate(effects) for p in parameters]
+    parameter, effect, loading = map(np.array, zip(*entries, strict=True))
+    return Prior(parameter, effect, loading, len(effects))
 
 
-def _freedom(n: int) -> float:
+def freedom(n: float) -> float:
     """How much more freedom the shapes get at large n, where a small misfit would show."""
     return min(max(n / 1000, 1) ** 0.25, 4)
 
 
-def _fill_basis(u: Floats, basis: Floats) -> None:
-    basis[:, SCALE] = 1
-    basis[:, SKEW] = 10 * np.arcsinh(u / 10)
-    basis[:, TAIL] = -np.log1p(u * u / 6)  # a weight of 0.8 is close to Student's t5
-    basis[:, PEAK] = -np.log1p(u * u / 0.6) - basis[:, TAIL]
-    steps = np.tanh(5 * (np.arcsinh(u / 2)[:, None] - STEPS)) + np.tanh(5 * STEPS)
-    basis[:, STEP:] = steps / 2
+def _basis(u: Floats) -> Floats:
+    basis = np.zeros((*u.shape, SHAPE))
+    basis[..., SCALE] = 1
+    basis[..., SKEW] = 10 * np.arcsinh(u / 10)
+    basis[..., TAIL] = -np.log1p(u * u / 6)  # a weight of 0.8 is close to Student's t5
+    basis[..., PEAK] = -np.log1p(u * u / 0.6) - basis[..., TAIL]
+    # Smooth steps, (tanh(5 (arcsinh(u / 2) - step)) + tanh(5 step)) / 2, with one exp for all.
+    falling = np.exp(-10 * np.arcsinh(u / 2))[..., None]
+    basis[..., STEP:] = 1 / (1 + falling * STEPS) - 1 / (1 + STEPS)
+    return basis

@@ -6,8 +6,7 @@ from functools import cache, cached_property
 from .._data.view import Floats
 from .._results import TestResult
 from .calibration import LEAST_DOUBT, doubt, misfit, tail_weight
-from .mixture import Laws, Mixture, angle_of, logistic
-from .optimise import Optimum
+from .mixture import Fit, Laws, Mixture, logistic
 from .shapes import ANGLE_SD
 
 
@@ -17,7 +16,7 @@ class Profile:
     def __init__(self, mixture: Mixture) -> None:
         self.mixture, self.n = mixture, mixture.n
         self.best = mixture.fit()
-        self.angle = angle_of(self.best)
+        self.angle = self.best.angle
         self._laws_of = cache(mixture.laws)
         self.laws = self._laws_of(self.best)
         self._misfit = misfit(mixture, self.laws, math.sin(self.angle) ** 2)
@@ -30,7 +29,7 @@ class Profile:
         return min(share, 1 - share) if share * self.n > 0.01 else 0.0
 
     @cached_property
-    def null(self) -> Optimum:
+    def null(self) -> Fit:
         return self.mixture.fit_at(0.0, self.best)
 
     def test(self, tolerance: float = 0.0) -> TestResult:
@@ -93,10 +92,10 @@ class Profile:
         return math.log(count / (self.n - count))
 
     @cached_property
-    def _lower(self) -> tuple[float, Optimum]:
+    def _lower(self) -> tuple[float, Fit]:
         return self._limit(-1) if self.share > 0 else (0.0, self.best)
 
-    def _limit(self, side: int) -> tuple[float, Optimum]:
+    def _limit(self, side: int) -> tuple[float, Fit]:
         """The angle at which the likelihood has fallen by 1.96 standard errors, and a fit there."""
         goal = 1.96 * math.sqrt(self._own_doubt)
         room = math.pi / 2 - self.angle if side > 0 else self.angle

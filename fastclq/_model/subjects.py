@@ -23,7 +23,12 @@ AGREE, DISCORDANT, UNCERTAIN, MISLABELLED = range(4)
 
 
 def subject_table(
-    learned: Learned, ids: pd.Index, labels: Labels | None, alpha: float, nameable: bool
+    learned: Learned,
+    ids: pd.Index,
+    names: list[Any],
+    labels: Labels | None,
+    alpha: float,
+    nameable: bool,
 ) -> pd.DataFrame:
     """`ids` and `labels` are those of the tested subjects."""
     import pandas as pd
@@ -31,7 +36,6 @@ def subject_table(
     def named(codes: NDArray[Any], names: list[Any]) -> pd.Categorical:
         return pd.Categorical.from_codes(codes, dtype=_categories(*names), validate=False)
 
-    names = ["A", "B"] if labels is None else labels.names
     x, y = _clusters(learned.x), _clusters(learned.y)
     if learned.profile is None:
         discordance, status = np.full(len(ids), np.nan), np.full(len(ids), UNCERTAIN, np.int8)
@@ -80,7 +84,7 @@ def _clusters(scoring: Scoring) -> NDArray[np.int8]:
 
 def _standardised(scoring: Scoring) -> Floats:
     if scoring.split:
-        zero, unit = scoring.histogram.valley.place, scoring.histogram.clusters[1].mean()
+        zero, unit = scoring.histogram.valley.place, scoring.histogram.spread
     else:
         zero, unit = scoring.scores.mean(), scoring.scores.std() or 1.0
     scores = scoring.scores - zero

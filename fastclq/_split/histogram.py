@@ -1,10 +1,11 @@
 """The distribution of one view's scores, and whether it shows two clusters."""
 
-from dataclasses import dataclass
+import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .. import _kernels
 from .._data.threads import map_threads
@@ -16,90 +17,101 @@ BINS = 2**14
 WINDOWS = {4: 0.7, 6: 0.3, 9: 0.0, 13: 0.0}
 
 
-@dataclass(frozen=True)
-class Valley:
+class Valley(NamedTuple):
     """The clearest dip between two peaks. A positive margin means that it is no fluke."""
 
     place: float
     margin: float  # in standard errors
 
 
-@dataclass(frozen=True)
-class Histogram:
+class Cluster(NamedTuple):
+    center: float
+    spread: float
+
+
+class Histogram(_kernels.Distribution):
     """Scores in fine bins. Everything learned from it is the same for any order of subjects."""
 
-    codes: NDArray[np.uint16]  # each subject's bin
-    low: float
-    width: float
-    knots: Floats  # where each occupied bin's subjects begin and end, in turn
-    below: Floats  # the subjects below each knot
-    clipped: bool  # whether outliers were put in the end bins
+    def __init__(
+        self,
+        knots: Floats,
+        below: Floats,
+        codes: NDArray[np.uint16],
+        low: float,
+        width: float,
+        clipped: bool,
+    ) -> None:
+        super().__init__(knots, below)
+        self.codes, self.low, self.width = codes, low, width  # each subject's bin, and the bins
+        self.clipped = clipped  # whether outliers were put in the end bins
 
-    def count_below(self, scores: ArrayLike) -> Floats:
-        return np.interp(np.asarray(scores), self.knots, self.below)
-
-    def score_at(self, ranks: ArrayLike) -> Floats:
-        return np.interp(np.asarray(ranks), self.below, self.knots)
-
-    def span(self, outer: float = 0.02) -> Floats:
+    def span(self, outer: float = 0.02) -> tuple[float, float]:
         """Where the scores begin and end, less this share at either end."""
-        return self.score_at(self.below[-1] * np.array([outer, 1 - outer]) + [-0.25, 0.25])
-
-    def largest_heap(self) -> float:
-        """The share of subjects that have the commonest score."""
-        return float(np.diff(self.below).max() / self.below[-1])
+        return self.score_at(self.n * outer - 0.25), self.score_at(self.n * (1 - outer) + 0.25)
 
     def coarse(self) -> tuple[Floats, Floats]:
         """The mean score and the share of subjects in each of a few hundred wider bins."""
         places, counts = (self.knots[::2] + self.knots[1::2]) / 2, np.diff(self.below)[::2]
         wider = ((places - places[0]) * (511 / (places[-1] - places[0] or 1))).astype(np.intp)
         totals, sums = np.bincount(wider, counts), np.bincount(wider, counts * places)
-        return sums[totals > 0] / totals[totals > 0], totals[totals > 0] / self.below[-1]
+        return sums[totals > 0] / totals[totals > 0], totals[totals > 0] / self.n
 
     def mirrored(self) -> "Histogram":
         """The histogram of the negated scores."""
-        low, below = -self.low - BINS * self.width, self.below[-1] - self.below[::-1]
-        return Histogram(
-            BINS - 1 - self.codes, low, self.width, -self.knots[::-1], below, self.clipped
-        )
+        low, below = -self.low - BINS * self.width, self.n - self.below[::-1]
+        codes = BINS - 1 - self.codes
+        return Histogram(-self.knots[::-1], below, codes, low, self.width, self.clipped)
 
     @cached_property
     def valley(self) -> Valley:
-        valley, n = _deepest_valley(self, 0.02), self.below[-1]
-        if valley.margin <= 0 and n > 500 and not self.clipped:
+        valley = self._deepest_valley(0.02)
+        if valley.margin <= 0 and self.n > 500 and not self.clipped:
             # A cluster of under 2% lies outside that span. Its margin is kept small, so that any
             # direction with a larger cluster is preferred.
-            rare = _deepest_valley(self, 10 / n)
+            rare = self._deepest_valley(10 / self.n)
             if rare.margin > 1:
                 return Valley(rare.place, 1e-3)
         return valley
 
     @cached_property
-    def clusters(self) -> tuple[Floats, Floats]:
-        """Robust centres and spreads of the scores below and above the valley."""
-        lower, n = float(self.count_below(self.valley.place)), self.below[-1]
-        levels = np.array([0.16, 0.5, 0.84])
-        low, middle, high = self.score_at([lower * levels, lower + (n - lower) * levels]).T
-        return middle, np.maximum((high - low) / 2, self.width)
+    def clusters(self) -> tuple[Cluster, Cluster]:
+        """The scores below the valley and those above it, by their quantiles."""
+
+        def cluster(start: float, size: float) -> Cluster:
+            low, middle, high = (self.score_at(start + size * level) for level in (0.16, 0.5, 0.84))
+            return Cluster(middle, max((high - low) / 2, self.width))
+
+        lower = self.count_below(self.valley.place)
+        return cluster(0, lower), cluster(lower, self.n - lower)
+
+    @property
+    def spread(self) -> float:
+        return (self.clusters[0].spread + self.clusters[1].spread) / 2
+
+    @property
+    def distance(self) -> float:
+        return self.clusters[1].center - self.clusters[0].center
 
     @property
     def separation(self) -> float:
-        """The distance between the clusters, in their mean spread."""
-        centers, spreads = self.clusters
-        return float((centers[1] - centers[0]) / spreads.mean())
+        return self.distance / self.spread
 
-    def bin_of_code(self, edges: Floats) -> NDArray[np.intc]:
-        """Which of the wider bins between `edges` each fine bin falls in."""
-        bounds = np.ceil((edges - self.low) / self.width - 0.5).astype(np.intp).clip(0, BINS)
+    def bin_of_code(self, edges: Floats, step: int) -> NDArray[np.intc]:
+        """Which of the wider bins between `edges` each fine bin falls in, times `step`."""
+        bounds = np.ceil((edges - self.low) / self.width - 0.5).astype(np.intp)
+        bounds = np.minimum(np.maximum(bounds, 0), BINS)
         bounds[0], bounds[-1] = 0, BINS
-        return np.repeat(np.arange(len(edges) - 1, dtype=np.intc), bounds[1:] - bounds[:-1])
+        wider = np.arange(0, step * (len(edges) - 1), step, dtype=np.intc)
+        return wider.repeat(bounds[1:] - bounds[:-1])
 
-    def snap(self, edges: Floats) -> Floats:
-        """Move each edge that would cut through tied scores to their nearer side."""
-        after = np.searchsorted(self.knots, edges).clip(1, len(self.knots) - 1)
-        left, right = self.knots[after - 1], self.knots[after]
-        nearer = np.where(edges - left < right - edges, left, right)
-        return np.where((after % 2 == 1) & (left < edges) & (edges < right), nearer, edges)
+    def _deepest_valley(self, outer: float) -> Valley:
+        """Find the window that holds fewest subjects against an equal window on either side.
+
+        A density with one mode has no such window, however skewed or heavy-tailed it is.
+        """
+        place, depth = self.deepest_window(*self.span(outer), WINDOWS)
+        # Real valleys deepen with n, so the bar can rise until even flat densities stay below it.
+        return Valley(place, depth - 2.05 - 0.6 * min(max(math.log(self.n / 1000), 0), 3))
 
 
 def histogram(scores: Floats, workers: int = 1) -> Histogram:
@@ -124,54 +136,23 @@ def _count(scores: Floats, low: float, high: float, workers: int, clipped: bool)
         row_blocks(len(scores), 1),
         workers,
     )
-    counts = sum(parts[1:], parts[0])
-    occupied = np.flatnonzero(counts > 0)
-    knots = _footprints(occupied, counts[occupied])
-    below = np.zeros(len(knots))
-    below[1::2] = counts[occupied].cumsum()
-    below[2::2] = below[1:-1:2]
-    return Histogram(codes, low, width, low + width * knots, below, clipped)
+    knots, below, fullest = _kernels.occupied_bins(sum(parts[1:], parts[0]))
+    rounded, heap = len(knots) < min(len(scores), 2000), max(len(scores) / 10, 4)
+    if len(knots) > 2 and (rounded or fullest > heap):
+        _widen_ties(knots, rounded, heaps=np.diff(below)[::2] > heap)
+    return Histogram(low + width * knots, below, codes, low, width, clipped)
 
 
-def _footprints(occupied: NDArray[np.intp], counts: NDArray[np.intp]) -> Floats:
-    """Where each occupied bin begins and ends, in turn. Tied values stand for a wider stretch."""
-    knots = np.repeat(occupied.astype(np.float64), 2)
-    knots[1::2] += 1
-    n, gaps = counts.sum(), occupied[1:] - occupied[:-1] - 1.0
-    rounded, heaps = len(occupied) < min(n / 2, 1000), counts > max(n / 10, 4)
-    if len(gaps) and (rounded or heaps.any()):
-        # The gaps between counts or rounded values are no valleys, unless one is much wider than
-        # its neighbours. A heap of ties reaches towards the next value, as if it had some noise.
-        beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
-        down = up = np.minimum(gaps, 2 * beside * rounded) / 2
-        reach = np.minimum(gaps / 2, (occupied[-1] - occupied[0]) / 16)
-        down, up = np.maximum(down, reach * heaps[1:]), np.maximum(up, reach * heaps[:-1])
-        knots[0::2] -= np.r_[up[0], down]
-        knots[1::2] += np.r_[up, down[-1]]
-    return knots
+def _widen_ties(knots: Floats, rounded: bool, heaps: NDArray[np.bool_]) -> None:
+    """Let tied values stand for a wider stretch.
 
-
-def _deepest_valley(scores: Histogram, outer: float) -> Valley:
-    """Find the window that holds fewest subjects against an equal window on either side.
-
-    A density with one mode has no such window, however skewed or heavy-tailed it is.
+    The gaps between counts or rounded values are no valleys, unless one is much wider than its
+    neighbours. A heap of ties reaches towards the next value, as if it had some noise.
     """
-    first, last = scores.span(outer)
-    grid = first + (last - first) / 80 * np.arange(-80, 161)
-    below = scores.count_below(grid)
-    place, best = float(first + last) / 2, 0.0
-    for half, handicap in WINDOWS.items():
-        # Twice the root of a count has a standard error of one.
-        root = np.sqrt(below[2 * half :] - below[: -2 * half] + 1)
-        left = np.maximum.accumulate(root)[: -4 * half]
-        right = np.maximum.accumulate(root[::-1])[::-1][4 * half :]
-        depth = np.sqrt(2) * (np.minimum(left, right) - root[2 * half : -2 * half]) - handicap
-        deepest = depth.max()
-        if deepest > best:
-            # Of equally deep windows in a row, as in an empty gap, take the middle one.
-            tied = np.flatnonzero(depth > deepest - 1e-9)
-            run = tied[tied - tied[0] == np.arange(len(tied))]
-            place, best = float(grid[3 * half + run].mean()), float(deepest)
-    place = float(scores.snap(np.array([place]))[0])
-    # Real valleys deepen with n, so the bar can rise until even flat densities stay below it.
-    return Valley(place, best - 2.05 - 0.6 * min(max(np.log(scores.below[-1] / 1000), 0), 3))
+    gaps = knots[2::2] - knots[1:-1:2]
+    beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
+    filled = np.minimum(gaps, 2 * beside * rounded) / 2
+    reach = np.minimum(gaps / 2, (knots[-2] - knots[0]) / 16)
+    down, up = np.maximum(filled, reach * heaps[1:]), np.maximum(filled, reach * heaps[:-1])
+    knots[0::2] -= np.r_[up[0], down]
+    knots[1::2] += np.r_[up, down[-1]]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats
 from .histogram import Histogram, histogram
-from .space import Regression, Space
-from .spectrum import project
+from .ridge import Regression, regress
+from .space import Space
 
 RANKS = 5  # the leading components that are searched for a valley
 CLEAR = 1.0  # a valley with this margin ends the search
@@ -39,7 +39,7 @@ def leading_split(space: Space) -> Scoring:
 
     If there is none, score by the first principal component.
     """
-    if not space.varying.any():
+    if space.varying_count == 0:
         return _scoring(space, np.zeros(space.view.n))
     first = best = None
     best_margin = 0.0
@@ -54,7 +54,7 @@ def leading_split(space: Space) -> Scoring:
     assert first is not None
     if best is None:
         return Scoring(first.scores, first.histogram, False)
-    if space.varying.sum() == 1:
+    if space.varying_count == 1:
         return Scoring(best.scores, best.histogram, True, space.varying.astype(np.float64))
     sharper = _discriminant(space, best.upper, ~np.isnan(best.scores))
     no_worse = sharper.histogram.valley.margin > best.histogram.valley.margin - 1
@@ -67,7 +67,7 @@ def labelled_split(space: Space, labels: NDArray[np.int8]) -> Scoring:
     """Score by the direction that tells the labels 0 and 1 apart; -1 is a missing label."""
     present = np.full(len(labels), True) if space.present is None else space.present
     recorded, known = labels == 1, (labels >= 0) & present
-    if not space.varying.any() or recorded[known].all() or not recorded[known].any():
+    if space.varying_count == 0 or recorded[known].all() or not recorded[known].any():
         return _scoring(space, np.zeros(space.view.n))
     space.screen_by(_target(recorded, known))
     scoring = _discriminant(space, recorded, known)
@@ -76,11 +76,11 @@ def labelled_split(space: Space, labels: NDArray[np.int8]) -> Scoring:
         return replace(scoring, split=False)
 
     # Train again, on the view's own word for subjects whose label is missing or plainly wrong.
-    centers, spreads = scoring.histogram.clusters
+    lower, upper = scoring.histogram.clusters
     well_inside = np.where(
         scoring.upper,
-        scoring.scores > centers[1] - 2 * spreads[1],
-        scoring.scores < centers[0] + 2 * spreads[0],
+        scoring.scores > upper.center - 2 * upper.spread,
+        scoring.scores < lower.center + 2 * lower.spread,
     )
     trusted = known & ~(well_inside & (scoring.upper != recorded))
     if (trusted == present).all():
@@ -100,7 +100,7 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
     """Directions to try, in rounds. Later rounds have a handicap, being more chances of a fluke."""
 
     def along(weights: Floats) -> Scoring:
-        scores = project(space.view, weights, space.moments.mean)
+        scores = space.project(weights)
         if space.present is not None:
             scores[_unplaced(space, weights**2 * space.moments.variance)] = np.nan
         return _scoring(space, scores, weights)
@@ -111,7 +111,7 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
             w for k, w in enumerate(directions) if not _nearly_one_of(w, directions[:k], space)
         ]
         yield (0.8 if rank else 0.0), [along(weights) for weights in directions]
-    if space.varying.sum() > 1:
+    if space.varying_count > 1:
         # A split that one column carries leaves no trace in the correlations.
         column = along(1.0 * (np.arange(space.view.p) == space.bimodality().argmin()))
         # A heap of ties, such as a gene's zeros, is a mode but no cluster of subjects.
@@ -141,7 +141,7 @@ def _target(upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Floats:
 def _discriminant(space: Space, upper: NDArray[np.bool_], known: NDArray[np.bool_]) -> Scoring:
     target = _target(upper, known)
     share = -float(target.min())
-    fit = space.regress(target)
+    fit = regress(space, target)
     scores = fit.scores if space.present is None else _missing_at_midpoint(space, fit, share)
     spread = np.sqrt(space.moments.variance * share * (1 - share))
     correlations = np.divide(

@@ -1,7 +1,7 @@
 """A view's column moments and principal components, from passes over its blocks."""
 
-import itertools
-from collections.abc import Generator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +11,9 @@ from .. import _kernels
 from .._data import blocks
 from .._data.dask import is_dask
 from .._data.view import Floats, View
-from .._output.progress import progress
+from .lanczos import MOST_STEPS, Lanczos, advance, finish
 
-Eigenpairs = tuple[Floats, Floats]
-Lanczos = Generator[Floats, Floats, Eigenpairs]
+ONE_PASS_COLUMNS = 64  # up to here the covariance gives one component sooner than Lanczos does
 
 
 @dataclass(frozen=True)
@@ -41,15 +40,16 @@ class Components:
 
 
 def column_moments(view: View, *, covariance: bool) -> Moments:
-    """One pass. Columns with a NaN or an infinity get a variance that is not finite."""
-    shift = np.nan_to_num(view.first_row(), nan=0, posinf=0, neginf=0)
+    """One pass. After a NaN or an infinity, the only news is a variance that is not finite."""
+    shift = view.first_row()
+    shift[~np.isfinite(shift)] = 0
     with np.errstate(invalid="ignore", over="ignore"):
         if not covariance:
             gap, second = view.total(lambda block, _: blocks.column_powers(block, shift)) / view.n
             return Moments(shift + gap, np.maximum(second - gap * gap, 0), None)
-        upper = np.triu(view.total(lambda block, _: _kernels.gram(block, shift))) / view.n
-        gap, upper = upper[:-1, -1], upper[:-1, :-1]
-        second = upper + np.triu(upper, 1).T - np.outer(gap, gap)
+        products = view.total(lambda block, _: _kernels.gram(block, shift)) / view.n
+        gap = products[-1, :-1]
+        second = products[:-1, :-1] - gap * gap[:, None]
         return Moments(shift + gap, np.maximum(second.diagonal(), 0), second)
 
 
@@ -65,7 +65,7 @@ def refuse_extreme_units(view: View, moments: Moments) -> None:
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
-    return blocks.readable(np.asarray(view.projected(weights, offset).matrix))[:, 0]
+    return np.asarray(view.projected(weights, offset).matrix)[:, 0]
 
 
 def back_project(view: View, weights: Floats) -> Floats:
@@ -94,78 +94,79 @@ def take_columns(view: View, columns: NDArray[np.intp]) -> View:
 
 
 def principal_components(
-    view: View, moments: Moments, scales: Sequence[Floats], *, seed: int = 0, least: int = 1
+    view: View,
+    moments: Moments,
+    scales: Sequence[Floats],
+    *,
+    seed: int = 0,
+    steps: range = range(1, MOST_STEPS),
 ) -> list[Components]:
     """The components of the columns times each of one or two `scales`.
 
-    With a covariance at hand, all of them. Otherwise `least` or more from Lanczos' method, of
-    which the first has converged.
+    With a covariance at hand, all of them. Otherwise as many as Lanczos' method takes `steps` at
+    least, of which the first has converged if it can.
     """
     if moments.covariance is None:
-        runs = [_lanczos(view, scale, seed, least) for scale in scales]
-        solved = _run_together(view, moments.mean, runs)
-    else:
-        pairs = (np.linalg.eigh(moments.covariance * scale * scale[:, None]) for scale in scales)
-        solved = [(variances, vectors.T) for variances, vectors in pairs]
-    found = []
-    for scale, (variances, directions) in zip(scales, solved, strict=True):
-        keep = np.flatnonzero(variances > 1e-12 * variances[-1])[::-1]
-        found.append(Components(directions[keep] * scale, variances[keep]))
-    return found
+        searches = [Lanczos(view, scale, seed) for scale in scales]
+        finish(searches, view, moments.mean, steps)
+        return [_components(*search.leading(steps.start), search.scale) for search in searches]
+    pairs = (np.linalg.eigh(moments.covariance * scale * scale[:, None]) for scale in scales)
+    return [
+        _components(variances, vectors.T, scale)
+        for (variances, vectors), scale in zip(pairs, scales, strict=True)
+    ]
 
 
-def _run_together(view: View, center: Floats, runs: Sequence[Lanczos]) -> list[Eigenpairs]:
-    """Answer every run that is still going from the same pass over the data."""
-    asked = {run: next(run) for run in runs}
-    solved = {}
-    for _ in progress(itertools.count(), f"Finding the components of {view.name}"):
-        products = _times_covariance(view, center, np.array([*asked.values()]))
-        for run, product in zip([*asked], products, strict=True):
-            try:
-                asked[run] = run.send(product)
-            except StopIteration as stop:
-                solved[run] = stop.value
-                del asked[run]
-        if not asked:
-            break
-    return [solved[run] for run in runs]
+def lone_component(view: View, moments: Moments, scale: Floats, seed: int) -> Components | None:
+    """The first component, if all the rest could be round noise, as in the paper's model.
+
+    Then there is nothing to learn from the rest, or from any other scaling of the columns.
+    """
+    variances = np.sort(moments.variance[scale > 0])
+    p, trace = len(variances), float(variances.sum())
+    if p < 10 or variances[0] < variances[p // 2] / 2:
+        return None
+
+    def standing_out(values: Floats) -> NDArray[np.bool_]:
+        """Which of these rising variances lie outside the Marchenko-Pastur range of pure noise."""
+        noise = (trace - values[-1]) / (p - 1)
+        return abs(values - noise * (1 + p / view.n)) > noise * 2.2 * math.sqrt(p / view.n)
+
+    if moments.covariance is not None:
+        [every] = principal_components(view, moments, [scale])
+        if len(every.variances) < p or standing_out(every.variances[::-1])[:-1].any():
+            return None
+        return Components(every.weights[:1], every.variances[:1])
+    search = Lanczos(view, scale, seed)
+    while not search.exhausted:
+        advance([search], view, moments.mean)
+        # With more columns than subjects, a variance of zero is no news.
+        outside = standing_out(search.values) & ((search.values > trace / p) | (p < view.n))
+        if outside[:-1].any():
+            return None
+        # By this step, a component strong enough to show a valley has outgrown the random start.
+        if search.steps > 1 + 0.8 * math.log(p) and (search.converged or not outside[-1]):
+            return _components(*search.leading(1), scale)
+    return None
 
 
-def _lanczos(view: View, scale: Floats, seed: int, least: int) -> Lanczos:
-    """Yields each vector that it needs multiplied by the covariance, and is sent the product."""
-    # einsum in place of @ throughout, because BLAS's own threads would spin against ours.
-    most = min(view.n, view.p, 120)
-    basis, reduced = np.empty((16, view.p)), np.zeros((most, most))
-    vector = np.random.default_rng(seed).standard_normal(view.p) * (scale > 0)
-    for k in range(1, most + 1):
-        if k > len(basis):
-            basis = np.concatenate([basis, np.empty_like(basis)])
-        basis[k - 1] = vector / np.sqrt((vector * vector).sum())
-        vector = scale * (yield scale * basis[k - 1])
-        for _ in range(2):
-            overlap = np.einsum("kp,p->k", basis[:k], vector)
-            vector -= np.einsum("kp,k->p", basis[:k], overlap)
-            reduced[k - 1, :k] += overlap
-        values, vectors = np.linalg.eigh(reduced[:k, :k])
-        remainder = np.sqrt((vector * vector).sum())
-        # The residual over the gap bounds the angle between the first direction and the true one.
-        converged = k > 2 and remainder * abs(vectors[-1, -1]) < 1e-3 * (values[-1] - values[-2])
-        if (converged and k >= least) or remainder <= 1e-10 * values[-1]:
-            break
-    return values[-least:], np.einsum("kp,km->mp", basis[:k], vectors[:, -least:])
-
-
-def _times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
-    offsets = (weights * center).sum(axis=1)
-    sums = view.total(lambda block, _: blocks.project_and_back(block, weights, offsets))
-    return (sums[:, :-1] - center * sums[:, -1:]) / view.n
+def _components(variances: Floats, directions: Floats, scale: Floats) -> Components:
+    """From eigenpairs in rising order."""
+    rank = np.count_nonzero(variances > 1e-12 * variances[-1])
+    return Components(
+        np.multiply(directions[::-1][:rank], scale, order="C"), variances[::-1][:rank]
+    )
 
 
 def outstanding_columns(variance: Floats, n: int) -> NDArray[np.intp]:
     """Columns that vary more than chance allows beside the typical one, most variable first."""
     from scipy.special import chdtri
 
-    varying = variance[variance > 0]
-    ceiling = np.median(varying) * chdtri(n - 1, 0.5 / len(varying)) / chdtri(n - 1, 0.5)
+    varying = np.sort(variance[variance > 0])
+    ceiling = median_of_sorted(varying) * chdtri(n - 1, 0.5 / len(varying)) / chdtri(n - 1, 0.5)
     above = np.flatnonzero(variance > ceiling)
     return above[np.argsort(-variance[above])]
+
+
+def median_of_sorted(values: Floats) -> float:
+    return float(values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2

@@ -1,5 +1,7 @@
 # Sums over a matrix's rows: moments of the columns, and products with the transpose.
 
+from libc.math cimport isnan
+
 import numpy as np
 
 
@@ -113,6 +115,9 @@ cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, doubl
             for b in range(a, size, 3):
                 add_nine_products(slab + a * SLAB, slab + b * SLAB,
                                   parts + 4 * (a * size + b), size)
+        for a in range(rows.p):
+            if isnan(quad_sum(quad_at(parts + 4 * (a * size + a)))):
+                return
         start += SLAB
 
 
@@ -127,16 +132,19 @@ def column_powers(matrix, const double[::1] shift):
 
 
 def gram(matrix, const double[::1] shift):
-    """Z'Z in its upper triangle, where Z is `matrix - shift` with a last column of ones."""
+    """Z'Z, where Z is `matrix - shift` with a last column of ones. A NaN cuts the sums short."""
     cdef Rows rows = rows_of(matrix)
-    cdef Py_ssize_t size = rows.p // 3 * 3 + 3
-    parts = np.zeros((size, size, 4))
-    cdef double[:, :, ::1] out = parts
-    cdef double[::1] slab = np.zeros(size * SLAB)
+    cdef Py_ssize_t size = rows.p // 3 * 3 + 3, a, b
+    cdef double[::1] memory = np.zeros(size * (SLAB + 4 * size))
+    cdef double* parts = &memory[size * SLAB]
+    products = np.empty((rows.p + 1, rows.p + 1))
+    cdef double[:, ::1] out = products
     with nogil:
-        add_gram(&rows, &shift[0], size, &slab[0], &out[0, 0, 0])
-    parts = parts[:rows.p + 1, :rows.p + 1]
-    return (parts[..., 0] + parts[..., 2]) + (parts[..., 1] + parts[..., 3])
+        add_gram(&rows, &shift[0], size, &memory[0], parts)
+        for a in range(rows.p + 1):
+            for b in range(a, rows.p + 1):
+                out[a, b] = out[b, a] = quad_sum(quad_at(parts + 4 * (a * size + b)))
+    return products
 
 
 def back_project(matrix, const double[::1] weights):
@@ -149,25 +157,25 @@ def back_project(matrix, const double[::1] weights):
     return product
 
 
-def project_and_back(matrix, const double[::1] weights, double offset):
-    """matrix.T @ scores followed by their sum, for scores = matrix @ weights - offset.
-
-    The matrix is read from memory once.
+def project_and_back(matrix, const double[:, ::1] weights, const double[::1] offsets):
+    """For each row w of `weights`: matrix.T @ scores followed by their sum, for scores =
+    matrix @ w - offset. The matrix is read from memory once.
     """
     cdef Rows rows = rows_of(matrix), tile
-    product = np.zeros(rows.p + 1)
-    cdef double[::1] out = product
+    products = np.zeros((weights.shape[0], rows.p + 1))
+    cdef double[:, ::1] out = products
     cdef double[TILE] scores
-    cdef Py_ssize_t start = 0, i
-    cdef Py_ssize_t height = 4 * max(1, min(TILE, 4096 // rows.p) // 4)
+    cdef Py_ssize_t start = 0, i, k
+    cdef Py_ssize_t height = 4 * max(1, min(TILE, 2048 // rows.p) // 4)
     if rows.column_step != 1:
         height = TILE
     with nogil:
         while start < rows.n:
             tile = some_rows(&rows, start, height)
-            project_rows(&tile, &weights[0], offset, scores)
-            add_back_projection(&tile, scores, &out[0])
-            for i in range(tile.n):
-                out[rows.p] += scores[i]
+            for k in range(weights.shape[0]):
+                project_rows(&tile, &weights[k, 0], offsets[k], scores)
+                add_back_projection(&tile, scores, &out[k, 0])
+                for i in range(tile.n):
+                    out[k, rows.p] += scores[i]
             start += height
-    return product
+    return products
