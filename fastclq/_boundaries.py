@@ -49,7 +49,8 @@ def unwrap(values: Any) -> Any:
 
 def weaker_strength(r: Floats, s: Floats) -> Floats:
     """r + s - sqrt(s) sqrt(r + s), which is (25) over log n, in a form that holds for large s."""
-    return r / (1 + np.cos(np.arctan2(np.sqrt(r), np.sqrt(s))))
+    with np.errstate(divide="ignore", over="ignore"):
+        return r / (1 + 1 / np.sqrt(1 + r / s))
 
 
 def optimal_region(r: Floats, s: Floats) -> Any:

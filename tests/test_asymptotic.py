@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from fastclq import MeanEstimate, asymptotic, simulate
-from fastclq.asymptotic import _log_odds
+from fastclq import MeanEstimate, _kernels, asymptotic, simulate
+from fastclq.asymptotic import _ratio_law
 
 N = 240
 LOG_N = np.log(N)
@@ -117,8 +117,33 @@ def test_the_likelihood_ratios_null_law_is_uniform(a, b):
     x, y, _, _ = simulate(4000, a, b)
     minus, plus = a * x - b * y, a * x + b * y
     log_ratios = np.logaddexp(minus, -minus) - np.logaddexp(plus, -plus)
-    pvalues = special.expit(_log_odds.of_likelihood_ratio(log_ratios, a, b))
+    pvalues = special.expit(_ratio_law.ratio_log_odds(log_ratios, a, b))
     assert stats.kstest(pvalues, "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("mean", [0, 0.3, 4, 50])
+def test_log_odds_of_a_square_keep_both_tails(mean):
+    size = np.geomspace(1e-6, 200, 500)
+    right, left = special.log_ndtr(size - mean), special.log_ndtr(-size - mean)
+    within = right + np.log(-np.expm1(left - right))
+    expected = np.logaddexp(special.log_ndtr(mean - size), left) - within
+    np.testing.assert_allclose(_kernels.square_log_odds(-size, mean), expected, 1e-8, 1e-8)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.1, 0.2), (2, 2), (9, 1), (30, 40)])
+def test_log_odds_of_a_contrast_keep_both_tails(a, b):
+    contrasts = np.outer([-1, 1], np.geomspace(1e-6, 1e4, 500)).ravel()
+    below, above = _kernels.contrast_log_tails(contrasts, a, b)
+    found = _kernels.contrast_log_odds(contrasts, a, b)
+    np.testing.assert_allclose(found, above - below, 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize("shape", [(50, 4), (4, 50)])
+def test_the_eigen_estimate_of_tall_and_wide_views(shape):
+    x = 3 * np.random.default_rng(0).normal(size=shape)
+    found, expected = asymptotic.eigen_estimate(x), eigen(x)
+    np.testing.assert_allclose(found * np.sign(found @ expected), expected)
+    assert not asymptotic.eigen_estimate(x / 100).any()
 
 
 @pytest.mark.parametrize(("r", "s"), STRENGTHS)

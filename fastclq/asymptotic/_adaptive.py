@@ -16,7 +16,6 @@ from .._data.view import Floats
 from .._higher.supremum import hc_of_log_odds
 from .._known.means import KnownMean, Mean
 from .._known.scores import known_scores
-from . import _log_odds
 from ._calibration import calibrate, t_star
 from ._decision import Decision
 
@@ -31,12 +30,18 @@ def eigen_estimate(x: Any) -> Floats:
     >>> np.abs(eigen_estimate([[3, 0], [-3, 0], [3, 0]])).round(3)
     array([2.828, 0.   ])
     """
-    from scipy.linalg import svd
-
     view = as_view(array_values(x, "x"), "x")
-    refuse_non_finite(view)
-    _, singular_values, directions = svd(view.matrix.astype(float), full_matrices=False)
-    return math.sqrt(max(singular_values[0] ** 2 / view.n - 1, 0)) * directions[0]
+    matrix, tall = view.matrix.astype(float, copy=False), view.n >= view.p
+    with np.errstate(all="ignore"):
+        products = matrix.T @ matrix if tall else matrix @ matrix.T  # the same eigenvalues
+    if not np.isfinite(products).all():
+        refuse_non_finite(view)
+        raise ValueError("x is too large to square. Give it in standard deviations of the noise")
+    values, vectors = np.linalg.eigh(products)
+    if values[-1] <= view.n:
+        return np.zeros(view.p)
+    direction = vectors[:, -1] if tall else vectors[:, -1] @ matrix / math.sqrt(values[-1])
+    return math.sqrt(values[-1] / view.n - 1) * direction
 
 
 def adaptive_bonferroni_test(
@@ -56,11 +61,11 @@ def adaptive_bonferroni_test(
     >>> adaptive_bonferroni_test(x, y).reject
     True
     """
-    pair, part = _split(x, y, 2, rng)
-    fits = [_fit(pair, part == m, estimator) for m in (0, 1)]
+    pair, parts = _split(x, y, 2, rng)
+    fits = [_fit(pair, part, estimator) for part in parts]
     statistics = []
     for m, fit in enumerate(fits):
-        contrasts = _kernels.pair_contrasts(*fit.scores[:, part != m])
+        contrasts = _kernels.pair_contrasts(*fit.scores.take(parts[1 - m], axis=1))
         statistics.append((contrasts.max(), -contrasts.min()))
     n = pair.x.n
     level = sum(t_star(*calibrate(n, fit.theta.length, fit.eta.length)[:2]) for fit in fits) / 2
@@ -86,20 +91,20 @@ def adaptive_hc_test(
     >>> adaptive_hc_test(x, y, rotate=True).reject
     True
     """
-    pair, part = _split(x, y, 3, rng)
+    pair, parts = _split(x, y, 3, rng)
     n = pair.x.n
-    fits = [_fit(pair, part == m, estimator) for m in range(3 if rotate else 1)]
+    fits = [_fit(pair, part, estimator) for part in (parts if rotate else parts[:1])]
     statistics = []
     for m, fit in enumerate(fits):
         projected = fit.scores / [[fit.theta.length], [fit.eta.length]]
-        squares = np.mean(projected[:, part == (m + 1) % 3] ** 2, axis=1) - 1
+        squares = np.mean(projected.take(parts[(m + 1) % 3], axis=1) ** 2, axis=1) - 1
         for name, square in zip("xy", squares, strict=True):
             if square <= 0:
                 raise ValueError(
                     f"{name} shows no two clusters: the norm of its mean is estimated as 0"
                 )
         a, b = np.sqrt(squares)
-        first, second = projected[:, part == (m + 2) % 3]
+        first, second = projected.take(parts[(m + 2) % 3], axis=1)
         contrasts = _kernels.pair_contrasts(a * first, b * second)
         statistics.append((_adaptive_hc(contrasts, n, a, b), _adaptive_hc(-contrasts, n, a, b)))
     return Decision(_combine(statistics, fits), math.log(n) ** 3)
@@ -114,16 +119,20 @@ class _Fit:
     scores: Floats
 
 
-def _split(x: Any, y: Any, parts: int, rng: Any) -> tuple[Pair, Any]:
+def _split(x: Any, y: Any, count: int, rng: Any) -> tuple[Pair, list[Any]]:
+    """The views, and the rows of each of `count` random parts."""
     pair = as_pair(x, y)
-    refuse_non_finite(pair.x)
-    refuse_non_finite(pair.y)
-    part = np.random.default_rng(0 if rng is None else rng).integers(parts, size=pair.x.n)
-    if np.bincount(part, minlength=parts).min() < 2:
+    for view in pair.x, pair.y:
+        with np.errstate(all="ignore"):
+            if not np.isfinite(view.matrix.sum()):
+                refuse_non_finite(view)
+    draw = np.random.default_rng(0 if rng is None else rng).integers(count, size=pair.x.n)
+    parts = [np.flatnonzero(draw == m) for m in range(count)]
+    if min(map(len, parts)) < 2:
         raise ValueError(
-            f"{pair.x.n} subjects are too few: each of {parts} random parts needs at least 2"
+            f"{pair.x.n} subjects are too few: each of {count} random parts needs at least 2"
         )
-    return pair, part
+    return pair, parts
 
 
 def _fit(pair: Pair, subjects: Any, estimator: Estimator) -> _Fit:
@@ -135,9 +144,9 @@ def _fit(pair: Pair, subjects: Any, estimator: Estimator) -> _Fit:
 def _adaptive_hc(contrasts: Floats, n: int, a: float, b: float) -> float:
     """The supremum over |t| <= log n: at the subjects inside that range, or at one of its ends."""
     ends = np.array([1, -1]) * math.log(n) * math.sqrt(2 * math.log(n))
-    limits = _log_odds.of_contrast(ends, a, b)
+    limits = _kernels.contrast_log_odds(ends, a, b)
     inside = hc_of_log_odds(
-        _log_odds.of_contrast(contrasts, a, b),
+        _kernels.contrast_log_odds(contrasts, a, b),
         two_sided=True,
         root_denominator=True,
         limits=tuple(limits),

@@ -5,12 +5,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import _kernels
 from .._data.view import Floats
 from .._higher.supremum import hc_of_log_odds
 from .._known.means import as_vector
-from . import _log_odds
 from ._calibration import uncalibrate
 from ._decision import Decision, hc_decision
+from ._ratio_law import ratio_log_odds
 
 
 def mixture_difference_test(u: ArrayLike, *, delta: float = 0.1) -> Decision:
@@ -19,7 +20,7 @@ def mixture_difference_test(u: ArrayLike, *, delta: float = 0.1) -> Decision:
     >>> mixture_difference_test([0.3, -1.2, 0.8, 6.0]).reject
     True
     """
-    return _decide(_log_odds.of_square(as_vector(u, "u"), 0), delta)
+    return _decide(_kernels.square_log_odds(as_vector(u, "u"), 0), delta)
 
 
 def mixture_sum_test(v: ArrayLike, r: float, s: float = 0, *, delta: float = 0.1) -> Decision:
@@ -30,7 +31,7 @@ def mixture_sum_test(v: ArrayLike, r: float, s: float = 0, *, delta: float = 0.1
     """
     v = as_vector(v, "v")
     a, b, _ = uncalibrate(v.size, r, s)
-    return _decide(_log_odds.of_square(v, math.hypot(a, b)), delta)
+    return _decide(_kernels.square_log_odds(v, math.hypot(a, b)), delta)
 
 
 def mixture_combined_test(u: ArrayLike, v: ArrayLike, r: float, *, delta: float = 0.1) -> Decision:
@@ -51,7 +52,7 @@ def mixture_optimal_test(
     True
     """
     minus, plus, a, b = _as_scores(u, v, r, s)
-    return _decide(_log_odds.of_contrast(np.abs(minus) - np.abs(plus), a, b), delta)
+    return _decide(_kernels.contrast_log_odds(np.abs(minus) - np.abs(plus), a, b), delta)
 
 
 def mixture_likelihood_ratio_test(
@@ -64,7 +65,7 @@ def mixture_likelihood_ratio_test(
     """
     minus, plus, a, b = _as_scores(u, v, r, s)
     log_ratios = np.logaddexp(minus, -minus) - np.logaddexp(plus, -plus)
-    return _decide(_log_odds.of_likelihood_ratio(log_ratios, a, b), delta)
+    return _decide(ratio_log_odds(log_ratios, a, b), delta)
 
 
 def _as_scores(

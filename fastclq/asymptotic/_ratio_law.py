@@ -1,4 +1,4 @@
-"""Each subject's p-value under the paper's HC statistics, as log odds, which keep both tails."""
+"""The null law of a subject's exact likelihood ratio, which (35) needs."""
 
 import math
 
@@ -8,25 +8,8 @@ from .. import _kernels
 from .._data.view import Floats
 
 
-def of_square(values: Floats, mean: float) -> Floats:
-    """For the chance that N(mean, 1) is further from 0 than each value."""
-    from scipy.special import log_ndtr
-
-    size = np.abs(values)
-    right, left = log_ndtr(size - mean), log_ndtr(-size - mean)
-    with np.errstate(divide="ignore"):
-        within = right + np.log(-np.expm1(left - right))
-    return np.logaddexp(log_ndtr(mean - size), left) - within
-
-
-def of_contrast(contrasts: Floats, a: float, b: float) -> Floats:
-    """For the chance (39) of a greater C-."""
-    below, above = _kernels.contrast_log_tails(contrasts, a, b)
-    return above - below
-
-
-def of_likelihood_ratio(log_ratios: Floats, a: float, b: float) -> Floats:
-    """For the null chance of a greater L = cosh(A - B) / cosh(A + B).
+def ratio_log_odds(log_ratios: Floats, a: float, b: float) -> Floats:
+    """The log odds of the null chance of a greater L = cosh(A - B) / cosh(A + B).
 
     |log L| exceeds 2c where tanh |A| tanh |B| > tanh c. That region is a quadrant, in which |A| and
     |B| both pass a corner and the law of C- applies, and two thin arms along its sides.
