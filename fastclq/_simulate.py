@@ -12,6 +12,8 @@ from ._data.view import Floats
 from ._known.means import Mean, as_vector
 from ._results import MeanEstimate
 
+CACHED_CELLS = 2**15  # drawn at a time, so that no second matrix is made
+
 
 class Simulation(NamedTuple):
     """Two simulated views, and each subject's true cluster, -1 or 1, in `x` and in `y`."""
@@ -44,7 +46,7 @@ def simulate(
     discordant = as_count(discordant, "discordant", 0, n)
     generator = np.random.default_rng(0 if rng is None else rng)
     proportion = theta.proportion if isinstance(theta, MeanEstimate) else 0.5
-    z = np.where(generator.random(n) < proportion, 1, -1)
+    z = 2 * (generator.random(n) < proportion).astype(np.int64) - 1
     sigma = z.copy()
     sigma[generator.choice(n, discordant, replace=False)] *= -1
     x = _draw_view(z, theta, "theta", generator)
@@ -64,9 +66,12 @@ def _draw_view(clusters: NDArray[np.int64], mean: Any, name: str, rng: np.random
     estimated = isinstance(mean, MeanEstimate)
     theta = mean.theta if estimated else mean
     vector = as_vector(theta, name)
-    view = rng.standard_normal((clusters.size, vector.size))
-    if estimated:
-        view *= mean.noise_sd
-        view += mean.center
-    view += clusters[:, None] * vector
+    view = np.empty((clusters.size, vector.size))
+    step = max(CACHED_CELLS // vector.size, 1)
+    for start in range(0, clusters.size, step):
+        block = rng.standard_normal(out=view[start : start + step])
+        if estimated:
+            block *= mean.noise_sd
+            block += mean.center
+        block += clusters[start : start + step, None] * vector
     return view if np.ndim(theta) else view[:, 0]
