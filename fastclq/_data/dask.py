@@ -7,7 +7,7 @@ import sys
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -65,28 +65,39 @@ def map_chunks(
     The widest Dask array keeps its chunks of rows, so that the least data move. Only the results
     come back, and no scheduler is chosen here.
     """
-    from dask import compute, delayed
+    from dask.array import Array, optimize
+    from dask.base import get_scheduler
+    from dask.highlevelgraph import HighLevelGraph
 
-    widest = max(filter(is_dask, matrices), key=lambda matrix: matrix.shape[1])
-    sizes = _row_chunks(widest)
-    sources = [m.rechunk((sizes, -1)).to_delayed().ravel() if is_dask(m) else m for m in matrices]
-    shared = delayed(_Packed(function), traverse=False)  # one copy a worker, not one a chunk
+    sizes = _row_chunks(max(filter(is_dask, matrices), key=lambda matrix: matrix.shape[1]))
+    matrices = [m.rechunk((sizes, -1)) if is_dask(m) else m for m in matrices]
+    # The graph is written out, because `dask.delayed` takes longer to make a task than to run it.
+    name = f"fastclq-{uuid.uuid4().hex}"
+    graph: dict[Any, Any] = {(name, "function"): _Packed(function)}  # one copy a worker
+
+    def task(*call: Any) -> tuple[str, int]:
+        graph[key := (name, len(graph))] = call
+        return key
+
     tasks, start = [], 0
     for k, size in enumerate(sizes):
-        chunks = [
-            source[k] if is_dask(matrix) else matrix[start : start + size]
-            for matrix, source in zip(matrices, sources, strict=True)
-        ]
-        tasks.append(delayed(operator.call)(shared, chunks, start))
+        chunks = [(m.name, k, 0) if is_dask(m) else m[start : start + size] for m in matrices]
+        tasks.append(task(operator.call, (name, "function"), chunks, start))
         start += size
-    merge = delayed(partial(reduce, operator.add))
-    while add and len(tasks) > 1:
-        tasks = [merge(tasks[k : k + MERGED_AT_ONCE]) for k in range(0, len(tasks), MERGED_AT_ONCE)]
+    while add and len(tasks) > MERGED_AT_ONCE:
+        groups = (tasks[k : k + MERGED_AT_ONCE] for k in range(0, len(tasks), MERGED_AT_ONCE))
+        tasks = [task(_add_up, group) for group in groups]
+    layers = HighLevelGraph.from_collections(name, graph, [*filter(is_dask, matrices)])
+    run = get_scheduler(cls=Array)
     with warnings.catch_warnings():
         # A number a subject, computed here, is sent with the tasks so that it survives a worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        results = copy.deepcopy(compute(*tasks))  # which aligns them; see _Packed
-    return results[0] if add else [each for result in results for each in result]
+        results = copy.deepcopy(run(optimize(layers, tasks), tasks))  # aligns them; see _Packed
+    return _add_up(results) if add else [each for result in results for each in result]
+
+
+def _add_up(results: Sequence[Any]) -> Any:
+    return reduce(operator.add, results)
 
 
 def _row_chunks(matrix: Any) -> tuple[int, ...]:
