@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
-from ._data.blocks import readable
 from ._data.matrices import array_values
-from ._data.threads import count_workers, map_threads
-from ._data.view import BLOCK_CELLS
-from ._higher.supremum import search_vector
+from ._data.threads import count_workers
+from ._higher.supremum import search_set, search_sets
 from ._higher.variant import Variant, as_variant
 from ._null_laws import Law, null_tail
 
@@ -123,10 +121,10 @@ def _combine(
     plan = _kernels.Plan.for_pvalues(variant, law == "berk_jones")
     try:
         if values.ndim == 1:
-            [(statistic, threshold)] = search_vector(plan, values, workers)
+            statistic, threshold = search_set(plan, values, workers)
             threshold = math.nan if threshold == math.inf else threshold
         else:
-            statistic, threshold = _search_sets(plan, np.moveaxis(values, axis, -1), workers)
+            statistic, threshold = search_sets(plan, np.moveaxis(values, axis, -1), workers)
             threshold[threshold == math.inf] = math.nan
     except FloatingPointError:
         place = np.unravel_index(np.argmin((values >= 0) & (values <= 1)), values.shape)
@@ -135,16 +133,3 @@ def _combine(
             f"{values[place]}. Correct it, or leave it out"
         ) from None
     return CombinedResult(statistic, null_tail(law, statistic, variant), threshold)
-
-
-def _search_sets(plan: _kernels.Plan, values: NDArray[Any], workers: int) -> Any:
-    """The statistics and thresholds of the sets along the last axis."""
-    sets = values.reshape(-1, values.shape[-1])
-    if sets.shape[1] > BLOCK_CELLS:
-        found = np.array([search_vector(plan, one, workers)[0] for one in sets]).T
-    else:
-        step = max(BLOCK_CELLS // 4 // sets.shape[1], 1)
-        groups = [sets[start : start + step].T for start in range(0, len(sets), step)]
-        parts = map_threads(lambda group: plan.run_columns(readable(group)), groups, workers)
-        found = np.concatenate(parts, axis=1)
-    return found.reshape(2, *values.shape[:-1])

@@ -1,6 +1,7 @@
 """P-values of higher criticism and Berk-Jones statistics of independent uniform p-values."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ Law = Literal["hc", "berk_jones"]
 
 MOST_EXACT_RANKS = 10**6
 FEW_RANKS = 2000  # the exact route takes about a millisecond
+FEW_STATISTICS = 500  # a variant's p-values are interpolated if there are more
 
 
 def hc_pvalue(
@@ -99,18 +101,17 @@ def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool
             f"exact=True is limited to the first {MOST_EXACT_RANKS:,} ranks, and this statistic "
             f"reaches rank {variant.last:,}. Use exact=False, which is within 1%"
         )
-    table = variant.n, law == "hc", variant.two_sided
-    tabulated = variant.is_standard and not exact
+    if variant.is_standard and not exact:
+        table = variant.n, law == "hc", variant.two_sided
+        if isinstance(statistic, np.ndarray):
+            return _kernels.tabulated_tails(statistic.flatten(), *table).reshape(statistic.shape)
+        return _kernels.tabulated_tail(statistic, *table)
+    tail = partial(_crossing_tail, law, variant, exact)
     if not isinstance(statistic, np.ndarray):
-        if tabulated:
-            return _kernels.tabulated_tail(statistic, *table)
-        return float(_crossing_tail(law, float(statistic), variant, exact))
-    flat = statistic.astype(np.float64, order="C").ravel()  # a copy, which is aligned
-    if tabulated:
-        tails = _kernels.tabulated_tails(flat, *table)
-    else:
-        tails = np.array([_crossing_tail(law, value, variant, exact) for value in flat.tolist()])
-    return tails.reshape(statistic.shape)
+        return float(tail(statistic))
+    if statistic.size > FEW_STATISTICS and not exact:
+        return _interpolated(tail, statistic.ravel()).reshape(statistic.shape)
+    return np.reshape([*map(tail, statistic.flat)], statistic.shape)
 
 
 def band_of(law: Law, statistic: float, variant: Variant) -> Band:
@@ -118,29 +119,36 @@ def band_of(law: Law, statistic: float, variant: Variant) -> Band:
     n = variant.n
     if law == "berk_jones":
         return Band(variant, lambda ranks: _kernels.order_statistic_odds(ranks, n, -statistic))
-    if variant.by_rank:
-        small, large = (partial(_odds_by_rank, statistic, n, shift) for shift in (0, 1))
-    else:
-        small = large = partial(_odds_by_pvalue, statistic, n)
+    small, large = (partial(_kernels.hc_odds, statistic, n, variant.by_rank, s) for s in (0, 1))
     return Band(variant, small, large if variant.two_sided else None)
 
 
-def _odds_by_pvalue(statistic: float, n: int, ranks: Floats) -> Floats:
-    """Solve HC's term for the root of the odds, in which it is quadratic."""
-    scaled = statistic * math.sqrt(n) / 2
-    root = np.hypot(scaled, np.sqrt(ranks * (n - ranks))) + abs(scaled)
-    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        odds = (ranks / root if statistic > 0 else root / (n - ranks)) ** 2
-    return np.where(np.isnan(odds), np.inf, odds)
+def _interpolated(tail: Callable[[float], float], statistics: Floats) -> Floats:
+    """`tail` of many statistics, whose log is taken as straight wherever it is so to 0.05%."""
+    values, places = np.unique(statistics, return_inverse=True)
+    tails = np.empty(values.size)
+
+    def is_straight(ends: list[int]) -> bool:
+        (low, high), (upper, lower) = values[ends].tolist(), tails[ends].tolist()
+        if not (lower > 0.75 * upper and math.isfinite(high - low)):
+            return False
+        return math.isclose(tail((low + high) / 2), lower * (upper / lower) ** 0.5, rel_tol=5e-4)
+
+    def fill(low: int, high: int) -> None:
+        ends, inside, middle = [low, high], slice(low + 1, high), (low + high) // 2
+        if high - low > 4 and is_straight(ends):
+            tails[inside] = np.exp(np.interp(values[inside], values[ends], np.log(tails[ends])))
+        elif middle > low:
+            tails[middle] = tail(values[middle])
+            fill(low, middle)
+            fill(middle, high)
+
+    tails[0], tails[-1] = tail(values[0]), tail(values[-1])
+    fill(0, values.size - 1)
+    return tails[places]
 
 
-def _odds_by_rank(statistic: float, n: int, shift: int, ranks: Floats) -> Floats:
-    with np.errstate(divide="ignore", over="ignore"):
-        margin = statistic * np.sqrt((ranks - shift) * (n - ranks + shift) / n)
-        return np.maximum(ranks - margin, 0) / np.maximum(n - ranks + margin, 0)
-
-
-def _crossing_tail(law: Law, statistic: float, variant: Variant, exact: bool) -> float:
+def _crossing_tail(law: Law, variant: Variant, exact: bool, statistic: float) -> float:
     if math.isinf(statistic):
         return float(statistic < 0)
     band = band_of(law, statistic, variant)
@@ -199,4 +207,4 @@ def _as_statistics(statistic: ArrayLike) -> float | Floats:
     if np.isnan(values).any():
         place = f" at {np.argwhere(np.isnan(values))[0].tolist()}" if values.ndim else ""
         raise ValueError(f"statistic is NaN{place}. Check the p-values that it came from")
-    return values if values.ndim else float(values)
+    return values.astype(np.float64, copy=False) if values.ndim else float(values)

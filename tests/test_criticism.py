@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 import fastclq
+from fastclq import _kernels
 from fastclq._data import view as _view
 from fastclq._higher import supremum as _supremum
 from fastclq._higher.supremum import hc_of_log_odds
@@ -56,8 +57,9 @@ def ranges(draw, n):
 
 
 def found(function, p, *, block=2**19, **options):
-    """Run with blocks of this many keys, so that small inputs take the threaded route too."""
+    """Run with blocks of this many keys, so that short sets take the routes of long ones."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_kernels, "MOST_SORTED", 0)
         patch.setattr(_view, "BLOCK_CELLS", block)
         patch.setattr(_supremum, "REFINED_AT_ONCE", block // 8)
         return function(p, **options)
@@ -88,6 +90,7 @@ def test_higher_criticism_equals_its_formula(data, p, two_sided, by_rank):
         "min_pvalue": min_pvalue,
     }
     result = fastclq.higher_criticism(p, **options)
+    assert result.statistic == found(fastclq.higher_criticism, p, **options).statistic
     ordered = np.sort(p.astype(float))
     terms = hc_terms(ordered, two_sided=two_sided, denominator=options["denominator"])
     assert_is_maximum(result, ordered, terms, first, min(last, p.size - by_rank), min_pvalue)
@@ -100,6 +103,7 @@ def test_berk_jones_equals_its_formula(data, p):
     first, last, min_pvalue = data.draw(ranges(p.size))
     options = {"ranks": (first, last), "min_pvalue": min_pvalue}
     result = fastclq.berk_jones(p, **options)
+    assert result.statistic == found(fastclq.berk_jones, p, **options).statistic
     ordered = np.sort(p.astype(float))
     assert_is_maximum(result, ordered, berk_jones_terms(ordered), first, last, min_pvalue)
     assert result.pvalue == fastclq.berk_jones_pvalue(result.statistic, p.size, **options)
@@ -159,7 +163,7 @@ def test_each_set_along_an_axis_gets_its_own_result(function, axis, dtype):
         np.testing.assert_array_equal(getattr(result, field), expected)
 
 
-@pytest.mark.parametrize("shape", [(3000, 100), (2, 530_000)])
+@pytest.mark.parametrize("shape", [(3000, 100), (50, 3000), (2, 530_000)])
 def test_many_sets_and_long_sets_are_spread_over_threads(shape):
     p = np.random.default_rng(2).random(shape)
     expected = [hc_terms(np.sort(one)).max() for one in p]
@@ -209,7 +213,7 @@ def test_pvalues_are_uniform_under_the_null(function, options):
 
 @pytest.mark.parametrize("function", [fastclq.higher_criticism, fastclq.berk_jones])
 @pytest.mark.parametrize("bad", [np.nan, -1e-300, 1 + 1e-15, np.inf])
-@pytest.mark.parametrize("shape", [(5,), (600_000,), (4, 30)])
+@pytest.mark.parametrize("shape", [(5,), (600_000,), (4, 30), (3, 3000)])
 def test_a_bad_pvalue_is_refused_with_its_place(function, bad, shape):
     p = np.full(shape, 0.5)
     place = [size - 2 for size in shape]

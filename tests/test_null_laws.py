@@ -193,6 +193,15 @@ def test_two_sided_variants_carry_over_from_a_smaller_copy(n):
         assert two_sided_pvalue(statistic, n, **selection) == pytest.approx(expected, rel=0.01)
 
 
+@pytest.mark.parametrize(("pvalue", "options"), STATISTICS)
+@pytest.mark.parametrize(("n", "selection"), [(3, {"ranks": (2, 2)}), (40, {"min_pvalue": 0.1})])
+def test_many_statistics_of_a_variant_are_interpolated_closely(pvalue, options, n, selection):
+    rng = np.random.default_rng(0)
+    statistics = np.append(rng.normal(1.5, 1.5, 1496), [-np.inf, np.inf, 1e300, 0]).reshape(2, -1)
+    expected = pvalue(statistics, n, exact=True, **options, **selection)
+    np.testing.assert_allclose(pvalue(statistics, n, **options, **selection), expected, rtol=2e-3)
+
+
 def simulate_huge(n, draws, rng, ends=1500, step=0.02):
     """The three statistics, from exact extreme order statistics and a Gaussian middle.
 

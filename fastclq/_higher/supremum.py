@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .. import _kernels
@@ -17,7 +18,7 @@ Pass = Callable[[Callable[[Any], None]], object]  # calls its argument on each b
 # For each rule of a plan, the supremum and the key at it: (-inf, inf) if no rank counts.
 Found = list[tuple[float, float]]
 
-REFINED_AT_ONCE = 2**16
+REFINED_AT_ONCE = 2**16  # the keys in a thread's task
 
 
 def search_passes(plan: _kernels.Plan, first: Pass, second: Pass, workers: int) -> Found:
@@ -27,6 +28,7 @@ def search_passes(plan: _kernels.Plan, first: Pass, second: Pass, workers: int) 
     first(lambda block: search.count(block, tallies[threading.get_ident()]))
     ranges = search.choose(tallies.values(), REFINED_AT_ONCE)
     second(search.keep)
+    search.refine_ends()
     map_threads(search.refine, ranges, workers)
     return search.found
 
@@ -44,6 +46,36 @@ def search_blocks(plan: _kernels.Plan, blocks: Sequence[NDArray[Any]], workers: 
 
 def search_vector(plan: _kernels.Plan, keys: NDArray[Any], workers: int) -> Found:
     return search_blocks(plan, [keys[rows, None] for rows in row_blocks(keys.size, 1)], workers)
+
+
+def search_set(plan: _kernels.Plan, pvalues: NDArray[Any], workers: int) -> Sequence[float]:
+    """The statistic and threshold of one set of p-values."""
+    if pvalues.size > _kernels.MOST_SORTED:
+        return search_vector(plan, pvalues, workers)[0]
+    return _search_short_sets(plan, pvalues[None]).ravel().tolist()
+
+
+def search_sets(plan: _kernels.Plan, pvalues: NDArray[Any], workers: int) -> Floats:
+    """The statistics and thresholds of the sets along the last axis."""
+    sets = pvalues.reshape(-1, pvalues.shape[-1])
+    count, n = sets.shape
+
+    def search(group: NDArray[Any]) -> Floats:
+        if n <= _kernels.MOST_SORTED:
+            return _search_short_sets(plan, group)
+        return np.transpose([search_set(plan, one, workers) for one in group])
+
+    step = max(REFINED_AT_ONCE // n, 1)
+    groups = [sets[start : start + step] for start in range(0, count, step)]
+    # A set of several blocks has the threads to itself.
+    found = map_threads(search, groups, workers if len(row_blocks(n, 1)) == 1 else 1)
+    return np.hstack(found).reshape(2, *pvalues.shape[:-1])
+
+
+def _search_short_sets(plan: _kernels.Plan, sets: NDArray[Any]) -> Floats:
+    ordered = readable(sets).copy()
+    ordered.sort()
+    return _kernels.search_sorted_sets(plan, ordered.astype(np.float64, copy=False))
 
 
 def hc_of_log_odds(

@@ -7,17 +7,31 @@ from libc.math cimport INFINITY, M_PI, exp, fabs, log, log1p, sqrt
 import numpy as np
 
 
+cdef inline double stirling_excess(double k) noexcept nogil:
+    """log k! less Stirling's formula, for k >= 16."""
+    cdef double inverse = 1 / k, r = inverse * inverse
+    return inverse * (
+        1 / 12.0 - r * (1 / 360.0 - r * (1 / 1260.0 - r * (1 / 1680.0 - r * (1 / 1188.0)))))
+
+
 cdef inline double log_poisson_peak(double k) noexcept nogil:
-    """log P(Poisson(k) = k), by Stirling's series once that has converged."""
-    cdef double ratio = 1, r
+    """log P(Poisson(k) = k)."""
+    cdef double ratio = 1
     cdef int j
-    if k < 16:
-        for j in range(1, <int>k):
-            ratio *= k / j
-        return log(ratio * exp(-k))
-    r = 1 / (k * k)
-    return -0.5 * log(2 * M_PI * k) - (
-        1 / 12.0 - r * (1 / 360.0 - r * (1 / 1260.0 - r * (1 / 1680.0 - r / 1188.0)))) / k
+    if k >= 16:
+        return -0.5 * log(2 * M_PI * k) - stirling_excess(k)
+    for j in range(1, <int>k):
+        ratio *= k / j
+    return log(ratio) - k
+
+
+cdef inline double half_deviance(double k, double mean) noexcept nogil:
+    """k log(k / mean) - (k - mean), if that ratio is finite. Compilers can vectorise it.
+
+    In this form, the rounding of the ratio cancels.
+    """
+    cdef double ratio = k / mean
+    return k * simd_log(ratio) - mean * (ratio - 1)
 
 
 cdef inline double log_poisson_pmf(double k, double mean) noexcept nogil:
@@ -36,16 +50,17 @@ cdef double log_binomial_pmf(double k, double n, double p, double q) noexcept no
 
 cdef inline double tail_over_pmf(double k, double n, double odds) noexcept nogil:
     """P(X >= k) / P(X = k) for k above the mean: Gauss's fraction for 2F1(1, k-n; k+1; -odds)."""
-    cdef double top = 0, bottom = 1, value = 1, previous = 0, m = 0, term, scale
-    # The last two convergents are top / bottom and value / 1.
+    cdef double top = 0, bottom = 1, value = 1, below = 1, previous = 0, m = 0, term
+    # The last two convergents are top / bottom and value / below. Dividing seldom saves time.
     while fabs(value - previous) > 1e-15 * value and m < n - k:
         previous = value
-        term = -odds * (k + m) * (n - k - m) / ((k + 2 * m) * (k + 2 * m + 1))
-        top, bottom = value + term * top, 1 + term * bottom
-        term = odds * (m + 1) * (n + 1 + m) / ((k + 2 * m + 1) * (k + 2 * m + 2))
-        scale = 1 / (bottom + term)
-        top, bottom, value = top * scale, bottom * scale, (top + term * value) * scale
-        m += 1
+        for _ in range(4):
+            term = -odds * (k + m) * max(n - k - m, 0.0) / ((k + 2 * m) * (k + 2 * m + 1))
+            top, bottom = value + term * top, below + term * bottom
+            term = odds * (m + 1) * (n + 1 + m) / ((k + 2 * m + 1) * (k + 2 * m + 2))
+            value, below = top + term * value, bottom + term * below
+            m += 1
+        top, bottom, value, below = top / below, bottom / below, value / below, 1
     return value
 
 

@@ -117,23 +117,6 @@ cdef class Plan:
             raise MemoryError
         return [search.best[0].value, search.best[1].value]
 
-    def run_columns(self, matrix):
-        """Two rows: the first rule's supremum and its key, for the keys in each column."""
-        cdef Search search = self.search
-        cdef Keys keys = keys_of(matrix)
-        cdef Outcome outcome = SEARCH_DONE
-        cdef Py_ssize_t j = 0, step = keys.column.column_step * matrix.itemsize
-        found = np.empty((2, keys.column.p))
-        cdef double[:, ::1] out = found
-        with nogil:
-            while j < keys.column.p and outcome == SEARCH_DONE:
-                outcome = run_search(&search, &keys)
-                out[0, j], out[1, j] = search.best[0].value, search.best[0].key
-                keys.column.data = <const char*>keys.column.data + step
-                j += 1
-        raise_for(outcome)
-        return found
-
 
 cdef class BlockSearch:
     """`run_search` in steps. Threads may share `count`, `keep` and `refine`, one step at a time."""
@@ -186,6 +169,10 @@ cdef class BlockSearch:
             with nogil:
                 sift_keys(&self.search, &keys, &sieve)
             keep_keys(&self.search, &sieve)  # one thread at a time, since this holds the GIL
+
+    def refine_ends(self):
+        with nogil:
+            refine_ends(&self.search)
 
     def refine(self, bins):
         """Search a range of bins. What it finds spares work in the ranges that start later."""

@@ -2,8 +2,7 @@
 # u / (1 - u), which keep their precision at both ends. N(u) counts the uniforms up to u.
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport ceil, exp, pow, sqrt
-from libc.string cimport memset
+from libc.math cimport INFINITY, ceil, exp, fabs, sqrt
 
 import numpy as np
 
@@ -64,11 +63,12 @@ cdef inline void add_crossed(Walk* walk, const double* mass, Py_ssize_t low, Py_
     """Count the mass from low to high, given that the points still to come make n in all."""
     cdef double weight = 0, total = 0, per_point = 1 / to_come
     cdef Py_ssize_t j
+    while low <= high and not weight > 1e-280:  # from there on, each weight gives the next
+        weight = exp(log_poisson_pmf(walk.n - low, to_come) - walk.log_peak)
+        walk.crossed += mass[low] * weight
+        low += 1
     for j in range(low, high + 1):
-        if weight > 1e-280:
-            weight *= (walk.n - j + 1) * per_point
-        else:
-            weight = exp(log_poisson_pmf(walk.n - j, to_come) - walk.log_peak)
+        weight *= (walk.n - j + 1) * per_point
         total += mass[j] * weight
     walk.crossed += total
 
@@ -83,8 +83,9 @@ cdef void take_step(Walk* walk, double length, double so_far, double to_come, Py
     cdef Py_ssize_t above = max(ceiling + 1, walk.low)
     cdef double* mass = walk.mass
     cdef double* out = walk.spare
-    memset(mass + walk.low - count, 0, count * sizeof(double))
-    memset(mass + walk.high + 1, 0, (count + 16) * sizeof(double))
+    for j in range(0, count + 16, 4):
+        quad_put(mass + walk.low - 4 - j, QUAD_ZERO)
+        quad_put(mass + walk.high + 1 + j, QUAD_ZERO)
     convolve(mass, jumps, count, walk.low, min(top, ceiling), out)
     if counted:
         convolve(mass - 1, jumps + 1, count - 1, above, top, out)
@@ -108,6 +109,27 @@ cdef void take_step(Walk* walk, double length, double so_far, double to_come, Py
         walk.high -= 1
 
 
+def hc_odds(double statistic, double n, bint by_rank, double shift, const double[::1] ranks):
+    """The odds at which each rank's HC term is `statistic`. By rank, `shift` lowers the rank that
+    gives the denominator.
+    """
+    result = np.empty(ranks.shape[0])
+    cdef double* odds = doubles_of(result)
+    cdef double scaled = statistic * sqrt(n) / 2, k, root, margin
+    cdef Py_ssize_t i
+    for i in range(ranks.shape[0]):
+        k = ranks[i]
+        if by_rank:
+            margin = statistic * sqrt((k - shift) * (n - k + shift) / n)
+            odds[i] = max(k - margin, 0.0) / max(n - k + margin, 0.0)
+        else:  # the term is quadratic in the root of the odds
+            root = sqrt(scaled * scaled + k * (n - k)) if fabs(scaled) < 1e150 else fabs(scaled)
+            root += fabs(scaled)
+            root = k / root if statistic > 0 else root / (n - k) if k < n else INFINITY
+            odds[i] = root * root
+    return result
+
+
 def first_passage(double n, const double[::1] odds, const Py_ssize_t[::1] floors,
                   const Py_ssize_t[::1] ceilings, const unsigned char[::1] counted):
     """The chance that, at some checkpoint, N is below its floor or has jumped above its ceiling.
@@ -118,13 +140,18 @@ def first_passage(double n, const double[::1] odds, const Py_ssize_t[::1] floors
     cdef double[:, ::1] space = np.zeros((2, np.max(ceilings) + 2 * WALK_MARGIN))
     cdef Walk walk = Walk(n, log_poisson_peak(n), 0, &space[0, WALK_MARGIN],
                           &space[1, WALK_MARGIN], 0, 0)
-    cdef double before = 0, gap, length, steps, so_far, to_come
+    cdef double before = 0, gap, length, steps, so_far, to_come, reach
     cdef Py_ssize_t k, work = 0
     walk.mass[0] = WHOLE_MASS
     with nogil:
         for k in range(odds.shape[0]):
             gap = n * ((odds[k] - before) / (1 + odds[k])) / (1 + before)
             so_far, to_come = n * (odds[k] / (1 + odds[k])), n / (1 + odds[k])
+            if k + 1 < odds.shape[0] and gap < LONGEST_STEP and floors[k] <= walk.low:
+                # Pass over a checkpoint that none of the jumps of `take_step` could reach.
+                reach = walk.high + 3 * gap * max(1.0, (ceilings[k] + 1) / so_far) + 36
+                if reach <= min(ceilings[k], ceilings[k + 1]):
+                    continue
             before = odds[k]
             steps = ceil(gap / <double>LONGEST_STEP)
             length = gap / steps
@@ -140,39 +167,3 @@ def first_passage(double n, const double[::1] odds, const Py_ssize_t[::1] floors
             add_crossed(&walk, walk.mass, walk.low, min(walk.high, floors[k] - 1), to_come)
             walk.low = max(walk.low, floors[k])
     return walk.crossed / WHOLE_MASS
-
-
-def last_exit(double n, const double[::1] ranks, const double[::1] odds,
-              const double[::1] slopes, double least):
-    """The chance that least <= p_(i) <= b_i for some i from ranks[0] to ranks[-1].
-
-    If i is the last such rank then N(b_i) = i. So the chance is the sum over i of
-    P(N(b_i) = i, N(least) < i) clear_i, where clear_i is the chance of no crossing from there on.
-    Expanding in that way the certain crossings from N(b_i) = i and from N(b_i) = i + 1, and
-    subtracting, gives clear_i from the later ones. The sums are taken by the trapezoid rule over
-    `ranks`, and are exact if it skips none. Any slopes would do then; the boundary's own,
-    (b_(i+1) - b_i) / (1 - b_i), make the terms vanish where they would be singular.
-    """
-    cdef Py_ssize_t end = ranks.shape[0] - 1, i, j
-    cdef double[::1] weighted = np.empty(end + 1)
-    cdef double p = odds[end] / (1 + odds[end]), q = 1 / (1 + odds[end])
-    cdef double total = (exp(log_binomial_tail(ranks[end], n, p, q))
-                         - exp(log_binomial_tail(ranks[end], n, least, 1 - least)))
-    cdef double left, tangent, ahead, clear
-    with nogil:
-        for i in range(end - 1, -1, -1):
-            left, ahead = n - ranks[i], ranks[end] - ranks[i]
-            tangent = slopes[i] * left
-            p, q = (odds[end] - odds[i]) / (1 + odds[end]), (1 + odds[i]) / (1 + odds[end])
-            clear = ((1 - tangent) * (1 - exp(log_binomial_tail(ahead, left, p, q)))
-                     + tangent * q * exp(log_binomial_pmf(ahead - 1, left - 1, p, q)))
-            for j in range(i + 1, end):
-                ahead = ranks[j] - ranks[i]
-                p, q = (odds[j] - odds[i]) / (1 + odds[j]), (1 + odds[i]) / (1 + odds[j])
-                clear -= (weighted[j] * (1 - slopes[i] * ahead / p)
-                          * exp(log_binomial_pmf(ahead, left, p, q)))
-            weighted[i] = max(clear, 0.0) * ((ranks[i + 1] - ranks[i - 1]) / 2 if i else 1)
-            p, q = odds[i] / (1 + odds[i]), 1 / (1 + odds[i])
-            total += (weighted[i] * exp(log_binomial_pmf(ranks[i], n, p, q))
-                      * (1 - pow(least / p, ranks[i])))
-    return total

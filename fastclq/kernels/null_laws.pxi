@@ -9,13 +9,16 @@ cdef inline int cubic_weights(const double* nodes, int count, double x,
                               double* weights) noexcept nogil:
     """Lagrange weights of the four nodes around x, and the index of the first."""
     cdef int start = 0, i, j
-    while start + 4 < count and nodes[start + 2] < x:
-        start += 1
+    cdef double above, below
+    for i in range(2, count - 2):
+        start += nodes[i] < x
     for i in range(4):
-        weights[i] = 1
+        above = below = 1
         for j in range(4):
             if j != i:
-                weights[i] *= (x - nodes[start + j]) / (nodes[start + i] - nodes[start + j])
+                above *= x - nodes[start + j]
+                below *= nodes[start + i] - nodes[start + j]
+        weights[i] = above / below
     return start
 
 

@@ -63,10 +63,12 @@ cdef inline double assess(const Rule* rule, int64_t before, int64_t through, con
     cdef double upper = term_bound(rule, first, last, low, high), lower = upper
     if low.key >= rule.least and high.key <= rule.greatest:
         # For HC the lower bound costs less than a branch that is hard to predict.
-        if low.key < high.key and rule.form == BERK_JONES and not beats(best, upper, low.key):
+        if rule.form == BERK_JONES and not beats(best, upper, low.key):
             return upper
         if low.key < high.key:
             lower = term_bound(rule, first, last, high, low)
+        elif rule.form == BERK_JONES:
+            upper = lower = 0 - log_binomial_tail(last, rule.n, low.p, low.q)
         if beats(best, lower, high.key):
             best[0] = Best(lower, high.key)
     return upper
@@ -298,6 +300,17 @@ cdef void refine_bins(const Search* search, int start, int stop, Best* best) noe
         index = next_wanted(search, index + 1, stop)
 
 
+cdef void refine_ends(Search* search) noexcept nogil:
+    """Search the outer candidates first. Where terms rise towards an end, that spares the rest."""
+    cdef int first = next_wanted(search, 0, search.bins.count), last = search.bins.count - 1
+    while last > first and not search.wanted[last]:
+        last -= 1
+    if last > first:
+        refine_bins(search, first, first + 1, search.best)
+        refine_bins(search, last, last + 1, search.best)
+        search.wanted[first] = search.wanted[last] = 0
+
+
 cdef Outcome run_search(Search* search, const Keys* keys) noexcept nogil:
     """The whole search on one thread, from the bins and rules to `search.best`.
 
@@ -315,6 +328,7 @@ cdef Outcome run_search(Search* search, const Keys* keys) noexcept nogil:
         while sieve.read < keys.column.n:
             sift_keys(search, keys, &sieve)
             keep_keys(search, &sieve)
+        refine_ends(search)
         refine_bins(search, 0, search.bins.count, search.best)
     close_search(search)
     return outcome

@@ -78,8 +78,8 @@ cdef double root_deviance_term(double k, double n, const Point* at) noexcept nog
     Berk-Jones' term for rank k lies between this at k - 1 and at k (Zubkov and Serov's
     inequality), and costs far more.
     """
-    cdef double half_deviance = log_ratio_part(k, n * at.p) + log_ratio_part(n - k, n * at.q)
-    return -log_normal_cdf(copysign(sqrt(2 * max(half_deviance, 0.0)), n * at.p - k))
+    cdef double half = log_ratio_part(k, n * at.p) + log_ratio_part(n - k, n * at.q)
+    return -log_normal_cdf(copysign(sqrt(2 * max(half, 0.0)), n * at.p - k))
 
 
 cdef inline double term_bound(const Rule* rule, double first, double last, const Point* low,
@@ -87,12 +87,10 @@ cdef inline double term_bound(const Rule* rule, double first, double last, const
     """A bound on the greatest term of ranks first..last, whose keys lie between two points.
 
     Terms are monotone in rank and key. So this is an upper bound with the points in order, a lower
-    bound with them exchanged, and exact when they coincide.
+    bound with them exchanged, and for HC exact when they coincide.
     """
     cdef double bound = -INFINITY
     if rule.form == BERK_JONES:
-        if low.key == high.key:
-            return 0 - log_binomial_tail(last, rule.n, low.p, low.q)
         return root_deviance_term(last - (low.key > high.key), rule.n, low)
     if rule.excess:
         bound = hc_term(rule, last, last, low)
