@@ -12,7 +12,7 @@ from fastclq._split.histogram import histogram
 
 def mixture(kind, **options):
     x, y = draw(np.random.default_rng(0), 600, 3, kind, discordant=8, **options)
-    return Mixture(histogram(x[:, 0] * 1.0), histogram(y[:, 0] * 1.0), "flexible", 1)
+    return Mixture(histogram(x[:, 0] * 1.0), histogram(y[:, 0] * 1.0), True, kind != "Gaussian", 1)
 
 
 KINDS = ["Gaussian", "log-normal(0.5)", "1% outliers", "counts"]

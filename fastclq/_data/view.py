@@ -10,6 +10,7 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._output.progress import progress
 from .blocks import Floats as Floats
@@ -54,12 +55,16 @@ class View:
         """The sum of `function(block, *the others' blocks, rows)`."""
         return map_blocks(function, [self, *others], add=True)
 
+    def few_rows(self, rows: slice | NDArray[np.intp]) -> Floats:
+        """A copy of them, as an array."""
+        matrix = self.matrix[rows]
+        if is_dask(matrix):
+            matrix = as_matrix(matrix.compute(), self.name)
+        block = read_rows(matrix, slice(None), self.fill)
+        return np.array(block if isinstance(block, np.ndarray) else block.toarray(), np.float64)
+
     def first_row(self) -> Floats:
-        matrix = (
-            as_matrix(self.matrix[:1].compute(), self.name) if is_dask(self.matrix) else self.matrix
-        )
-        row = read_rows(matrix, slice(0, 1), self.fill)
-        return (row if isinstance(row, np.ndarray) else row.toarray())[0].astype(np.float64)
+        return self.few_rows(slice(1))[0]
 
     def projected(self, weights: Floats, offset: float) -> View:
         """The one column `matrix @ weights - offset`. On Dask it stays where it is computed."""

@@ -13,6 +13,7 @@ from .mixture import Fit, Laws, Mixture, logistic
 from .shapes import SKEW, TAIL
 
 LEAST_DOUBT = 1.1
+TAIL_DOUBT = 0.33  # more for a test of zero; it keeps small p-values from being too small
 
 
 def misfit(mixture: Mixture, laws: Laws, share: float) -> float:
@@ -40,24 +41,29 @@ def doubt(mixture: Mixture, laws: Laws, misfit: float) -> float:
     return LEAST_DOUBT + overlap / 200 * max(misfit / 2, 1)
 
 
-def tail_weight(mixture: Mixture, best: Fit, null: Laws, misfit: float, at_zero: bool) -> float:
-    """`at_zero` says that the null hypothesis is no discordance at all."""
-    weight = 0.5
-    if mixture.flexible:
-        rough = mixture.wild or misfit > 4
+def pvalue_at_zero(
+    statistic: float, doubt: float, mixture: Mixture, best: Fit, null: Laws, misfit: float
+) -> float:
+    """For the null hypothesis of no discordance at all, where only the far tails count."""
+    if not mixture.flexible:
+        return pvalue(statistic, doubt, mixture)
+    # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
+    shapes = mixture.shapes(best).T.tolist()
+    heavy = min(max(sum(shapes[TAIL]) / 4 / 0.6, 0), 1)
+    skewed = min(max((math.hypot(*shapes[SKEW]) / 2 - 0.1) / 0.3, 0), 1)
+    unsure = 0.8 * heavy + 0.3 * skewed
+    if mixture.wild or misfit > 4:
+        # Between very distant clusters it is the strays that count, and their law is generous.
+        weight = 0.5 if mixture.wild and mixture.separation > 15 else max(0.2 + unsure, 0.5)
+    else:
         # Where a lone discordant subject would stand out, chance seldom fakes one.
-        conspicuous = 0.0
-        if at_zero and not rough:
-            standing_out = logistic(null.log_ratio - math.log(mixture.n))
-            conspicuous = min(float((null.discordant * standing_out).sum()), 1.0)
-        # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
-        shapes = mixture.shapes(best).T.tolist()
-        heavy = min(max(sum(shapes[TAIL]) / 4 / 0.6, 0), 1)
-        skewed = min(max((math.hypot(*shapes[SKEW]) / 2 - 0.1) / 0.3, 0), 1)
-        weight = 0.21 * (1 - conspicuous**1.2) ** 1.4
-        weight += (1.45 * heavy + 0.65 * skewed) * (1 - conspicuous**1.5)
-        weight = max(weight, 0.7 if rough else 0.05 if at_zero else 0.5)
-        if mixture.wild and mixture.separation > 15:
-            weight = 0.5  # that far out it is the strays that count, and their law is generous
+        standing_out = logistic(null.log_ratio - math.log(mixture.n))
+        conspicuous = min(float((null.discordant * standing_out).sum()), 1.0)
+        weight = max(0.2 * (1 - conspicuous**1.2) ** 1.4 + unsure * (1 - conspicuous**1.5), 0.05)
+    return pvalue(statistic, doubt + TAIL_DOUBT, mixture, weight)
+
+
+def pvalue(statistic: float, doubt: float, mixture: Mixture, weight: float = 0.5) -> float:
     # A small sample that barely shows a valley owes it partly to luck, which thins its tails.
-    return float(weight) * (1 + 440 / mixture.n * math.exp(-mixture.valley_margin / 1.5))
+    weight *= 1 + 440 / mixture.n * math.exp(-mixture.valley_margin / 1.5)
+    return min(weight * math.erfc(math.sqrt(statistic / doubt / 2)), 1.0)

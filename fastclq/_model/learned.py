@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.inputs import Pair
-from .._split.histogram import Histogram, histogram
+from .._split.histogram import histogram
 from .._split.search import Scoring, labelled_split, leading_split
 from .._split.space import Space
 from .groups import whole_group
 from .mixture import Mixture
+from .outliers import has_wild_rows, has_wild_scores, tamed
 from .share import Profile
 
 FEWEST_SUBJECTS = 20
@@ -55,7 +56,12 @@ def learn(pair: Pair, noise: str, rng: Any, labels: NDArray[np.int8] | None = No
             x = x.mirrored()
         if 2 * np.count_nonzero(x.upper == y.upper) < len(x.scores):
             y = y.mirrored()
-    profile = Profile(Mixture(_tamed(x), _tamed(y), noise, pair.x.workers))
+    flexible, scores = noise == "flexible", (tamed(x), tamed(y))
+    columns = [space.varying_count for space in spaces]
+    wild = flexible and (
+        any(map(has_wild_scores, scores, columns)) or has_wild_rows(spaces, (x, y), tested)
+    )
+    profile = Profile(Mixture(*scores, flexible, wild, pair.x.workers))
     obstacle = whole_group(spaces, (x, y), tested, profile)
     if obstacle:
         advice = ", or give labels to pick the split." if labels is None else "."
@@ -76,25 +82,6 @@ def _among(scoring: Scoring, tested: NDArray[np.bool_], workers: int) -> Scoring
     counted = histogram(scores, workers)
     split = scoring.split and counted.valley.margin > 0
     return replace(scoring, scores=scores, histogram=counted, split=split)
-
-
-def _tamed(scoring: Scoring) -> Histogram:
-    """The histogram, with a few gross outliers on the far side of very distinct clusters pulled in.
-
-    Such a subject's cluster is plain, and stretching the tails to it would hide real swaps.
-    """
-    counted = scoring.histogram
-    lower, upper = counted.clusters
-    low, high = lower.center - counted.distance / 3, upper.center + counted.distance / 3
-    outliers = counted.count_below(low) + counted.n - counted.count_below(high)
-    if counted.separation < 15 or not 0 < outliers <= 3:
-        return counted
-    inside = np.where(scoring.scores < low, lower.center - 2 * lower.spread, scoring.scores)
-    tamed = histogram(np.where(inside > high, upper.center + 2 * upper.spread, inside))
-    moved = max(
-        abs(a.center - b.center) for a, b in zip(tamed.clusters, counted.clusters, strict=True)
-    )
-    return tamed if moved < min(lower.spread, upper.spread) else counted
 
 
 def _no_clusters(spaces: tuple[Space, Space], x: Scoring, y: Scoring, labelled: bool) -> str:

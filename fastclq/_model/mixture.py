@@ -18,7 +18,6 @@ from .shapes import (
     SHAPE,
     STRAY_SD,
     freedom,
-    has_wild_scores,
     margins_of,
     prior_of,
 )
@@ -51,12 +50,14 @@ class Laws(NamedTuple):
 class Mixture:
     """The table of two views' binned scores, and the model's fit to it at any discordant share.
 
-    The upper cluster of x is taken to go with the upper cluster of y.
+    The upper cluster of x is taken to go with the upper cluster of y. Only a `wild` model has
+    strays.
     """
 
-    def __init__(self, x: Histogram, y: Histogram, noise: str, workers: int) -> None:
-        self.n, self.flexible = len(x.codes), noise == "flexible"
-        self.wild = self.flexible and (has_wild_scores(x) or has_wild_scores(y))
+    def __init__(
+        self, x: Histogram, y: Histogram, flexible: bool, wild: bool, workers: int
+    ) -> None:
+        self.n, self.flexible, self.wild = len(x.codes), flexible, wild
         self.valley_margin = min(x.valley.margin, y.valley.margin)
         self.separation = min(x.separation, y.separation)
         edges = _edges(x), _edges(y)

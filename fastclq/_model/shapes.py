@@ -76,15 +76,6 @@ def margins_of(
     return Margins(_basis((low + high) / 2), high - low, strays, sizes, anchors, reached, mean)
 
 
-def has_wild_scores(scores: Histogram) -> bool:
-    """Whether any score is far from both clusters, by their spread and by their distance."""
-    near = []
-    for center, spread in scores.clusters:
-        far = max(5 * spread, scores.distance / 3)
-        near += [scores.count_below(center - far), scores.count_below(center + far)]
-    return near[0] > 0 or near[3] < scores.n or near[2] > near[1]
-
-
 @lru_cache(maxsize=16)
 def prior_of(flexible: bool, freedom: float) -> Prior:
     margins = range(0, ANGLE, SHAPE)

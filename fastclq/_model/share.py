@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 from .._data.view import Floats
 from .._results import TestResult
-from .calibration import LEAST_DOUBT, doubt, misfit, tail_weight
+from .calibration import LEAST_DOUBT, doubt, misfit, pvalue, pvalue_at_zero
 from .mixture import Fit, Laws, Mixture, logistic
 from .shapes import ANGLE_SD
 
@@ -49,11 +49,14 @@ class Profile:
             edge = math.asin(math.sqrt(tolerance))
             edge = edge if self.angle < math.pi / 4 else math.pi / 2 - edge
             null = self.mixture.fit_at(edge, self.best)
-        statistic = max(2 * (self.best.value - null.value), 0.0)
+        statistic = 2 * (self.best.value - null.value)
+        if statistic <= 0:
+            return TestResult(0.0, 1.0, self.n)
         laws = self._laws_of(null)
-        weight = tail_weight(self.mixture, self.best, laws, self._misfit, at_zero=tolerance == 0)
-        pvalue = weight * math.erfc(math.sqrt(statistic / self._doubt(laws) / 2))
-        return TestResult(statistic, min(pvalue, 1.0) if statistic else 1.0, self.n)
+        common = statistic, self._doubt(laws), self.mixture
+        if tolerance:
+            return TestResult(statistic, pvalue(*common), self.n)
+        return TestResult(statistic, pvalue_at_zero(*common, self.best, laws, self._misfit), self.n)
 
     def interval(self) -> tuple[float, float]:
         """95% limits. The upper one allows one subject more, as zero in n is worth 3 / n."""

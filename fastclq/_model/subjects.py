@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.labels import Labels
-from .._data.view import Floats
 from .._split.search import Scoring
 from .learned import Learned
 from .share import Profile
@@ -54,8 +53,8 @@ def subject_table(
             wrong = _contradicts(learned.profile, labels.codes, alpha)
             status[wrong & (x == y) & (x != labels.codes)] = MISLABELLED
     columns = {
-        "x_score": _standardised(learned.x),
-        "y_score": _standardised(learned.y),
+        "x_score": learned.x.standardised(),
+        "y_score": learned.y.standardised(),
         "x_cluster": named(x, names),
         "y_cluster": named(y, names),
         "discordance": discordance,
@@ -80,16 +79,6 @@ def _clusters(scoring: Scoring) -> NDArray[np.int8]:
     if scoring.split:
         return scoring.upper.view(np.int8)
     return np.full(len(scoring.scores), -1, np.int8)
-
-
-def _standardised(scoring: Scoring) -> Floats:
-    if scoring.split:
-        zero, unit = scoring.histogram.valley.place, scoring.histogram.spread
-    else:
-        zero, unit = scoring.scores.mean(), scoring.scores.std() or 1.0
-    scores = scoring.scores - zero
-    scores /= unit
-    return scores
 
 
 def _contradicts(profile: Profile, codes: NDArray[np.int8], alpha: float) -> NDArray[np.bool_]:

@@ -24,14 +24,25 @@ class Scoring:
     scores: Floats
     histogram: Histogram
     split: bool  # whether the scores show two clusters
-    correlations: Floats | None = None  # of the columns with the clusters
+    correlations: Floats | None = None  # of the columns with being in the upper cluster
 
     @cached_property
     def upper(self) -> NDArray[np.bool_]:
         return self.scores > self.histogram.valley.place
 
+    def standardised(self, subjects: NDArray[np.intp] | slice = slice(None)) -> Floats:
+        """Scores from the valley, in the clusters' spread; without clusters, from their mean."""
+        if self.split:
+            zero, unit = self.histogram.valley.place, self.histogram.spread
+        else:
+            zero, unit = self.scores.mean(), self.scores.std() or 1.0
+        scores = self.scores[subjects] - zero
+        scores /= unit
+        return scores
+
     def mirrored(self) -> "Scoring":
-        return Scoring(-self.scores, self.histogram.mirrored(), self.split, self.correlations)
+        assert self.correlations is not None
+        return Scoring(-self.scores, self.histogram.mirrored(), self.split, -self.correlations)
 
 
 def leading_split(space: Space) -> Scoring:
