@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ._data.inputs import as_pair
+from ._data.threads import count_workers
 from ._higher.variant import as_variant, is_two_sided
 from ._known.means import Mean
-from ._known.scores import Scores, known_scores
-from ._known.statistics import bonferroni_known, hc_known, lr_known
+from ._known.scores import known_scores
+from ._known.statistics import KNOWN_TESTS, small_known
 from ._model.evidence import bonferroni_learned, hc_learned
 from ._model.learned import check_noise, learn
 from ._model.share import Profile
@@ -56,7 +57,7 @@ def lr_test(
     >>> fastclq.lr_test(x, y).pvalue < 0.01
     True
     """
-    return _run(lr_known, Profile.test, x, y, theta, eta, noise, rng, workers)
+    return _run("lr", Profile.test, x, y, theta, eta, noise, rng, workers)
 
 
 def hc_test(
@@ -84,9 +85,8 @@ def hc_test(
     >>> fastclq.hc_test(x, y, theta=3.0, eta=3.0).pvalue < 1e-4
     True
     """
-    two_sided = is_two_sided(alternative)
     return _run(
-        lambda scores: hc_known(scores, two_sided),
+        "two-sided hc" if is_two_sided(alternative) else "hc",
         lambda profile: hc_learned(profile, as_variant(profile.n, alternative=alternative)),
         x, y, theta, eta, noise, rng, workers,
     )  # fmt: skip
@@ -115,11 +115,11 @@ def bonferroni_test(
     >>> fastclq.bonferroni_test(x, y, theta=4.0, eta=4.0).pvalue < 1e-4
     True
     """
-    return _run(bonferroni_known, bonferroni_learned, x, y, theta, eta, noise, rng, workers)
+    return _run("bonferroni", bonferroni_learned, x, y, theta, eta, noise, rng, workers)
 
 
 def _run(
-    known: Callable[[Scores], TestResult],
+    test: str,
     learned: Callable[[Profile], TestResult],
     x: Any,
     y: Any,
@@ -133,10 +133,13 @@ def _run(
     if (theta is None) != (eta is None):
         given, absent = ("eta", "theta") if theta is None else ("theta", "eta")
         raise ValueError(f"{given} is given but {absent} is not. Give both means, or neither")
+    workers = None if workers is None else count_workers(workers)
+    if theta is not None and eta is not None and (small := small_known(test, x, y, theta, eta)):
+        return small
     pair = as_pair(x, y, workers)
     left_out = {reason: len(ids) for reason, ids in pair.left_out.items()}
     if theta is not None and eta is not None:
-        result = known(known_scores(pair, theta, eta))
+        result = KNOWN_TESTS[test](known_scores(pair, theta, eta))
     else:
         model = learn(pair, noise, rng)
         result = TestResult(math.nan, math.nan, len(model.x.scores))

@@ -91,6 +91,9 @@ class BlockSearch:
 def square_log_odds(values: Floats, mean: float) -> Floats: ...
 def contrast_log_odds(contrasts: Floats, a: float, b: float) -> Floats: ...
 
+# whole_tests.pxi
+def test_block(name: str, block: ScoreBlock) -> tuple[float, float, int] | None: ...
+
 # sorted_keys.pxi
 MOST_SORTED: int
 

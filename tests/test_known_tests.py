@@ -10,7 +10,7 @@ from scipy import stats
 from fastclq import _kernels, simulate
 from fastclq._data.inputs import as_pair
 from fastclq._known.scores import known_scores
-from fastclq._known.statistics import bonferroni_known, lr_known
+from fastclq._known.statistics import KNOWN_TESTS, bonferroni_known, lr_known, small_known
 
 TWINS = {lr_known: known_formulas.likelihood_ratio, bonferroni_known: known_formulas.bonferroni}
 both_tests = pytest.mark.parametrize("test", TWINS)
@@ -56,6 +56,18 @@ def test_threads_and_cluster_names_change_nothing(test, length, discordant):
     assert run(test, x, y, length, length, workers=3) == result
     assert run(test, -y, x, length, length).statistic == pytest.approx(result.statistic, rel=1e-12)
     assert result.statistic == pytest.approx(TWINS[test](x, y, length, length), rel=1e-9)
+
+
+@pytest.mark.parametrize("test", KNOWN_TESTS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("n", [1, 257, 20_000])
+def test_small_arrays_get_the_same_bits_by_their_short_cut(test, layout, n):
+    theta = [1.0, -2.0, 0.5]
+    x, y, _, _ = simulate(n, theta, 1.5, discordant=n // 50, rng=n)
+    x, y = layout(x), y
+    assert small_known(test, x, y, theta, 1.5) == run(KNOWN_TESTS[test], x, y, theta, 1.5)
+    for wrong in (x + 99, y), (x, y * np.nan), (x[:, :2], y), (x, y[1:]), (x[:, :, None], y):
+        assert small_known(test, *wrong, theta, 1.5) is None
 
 
 @both_tests

@@ -32,7 +32,7 @@ class Pair:
 
 def as_view(data: Any, name: str, workers: int | None = None) -> View:
     """Wrap any kind of input. Its values are not read here, so not yet checked."""
-    if type(data) is np.ndarray and data.dtype.kind in "fiu" and data.size and 0 < data.ndim < 3:
+    if is_plain(data):
         return View(name, data if data.ndim == 2 else data[:, None], count_workers(workers))
     ids = columns = None
     if _is_instance(data, "anndata", "AnnData"):
@@ -47,6 +47,16 @@ def as_view(data: Any, name: str, workers: int | None = None) -> View:
     if _is_instance(data, "pandas", "DataFrame"):
         data, ids, columns = frame_values(data, name), data.index, data.columns
     return View(name, as_matrix(data, name), count_workers(workers), ids, columns)
+
+
+def is_plain(data: Any) -> bool:
+    """Whether this is an array that can serve as a view as it is."""
+    return (
+        type(data) is np.ndarray
+        and data.dtype.kind in "fiu"
+        and 0 < data.ndim < 3
+        and data.size > 0
+    )
 
 
 def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:

@@ -60,22 +60,18 @@ class Scores(NamedTuple):
             return kernel(block), block.residuals
 
         blocks = row_blocks(self.n, max(theta.weights.size, eta.weights.size, effort))
-        if self.are_local and len(blocks) == 1:
-            result, residuals = visit(x.matrix, y.matrix)
-            results = [result]
+        if self.are_local and len(blocks) <= FEW_BLOCKS:
+            found = map_threads(lambda i: visit(x.matrix[i], y.matrix[i]), blocks, x.workers)
         else:
-            if self.are_local and len(blocks) <= FEW_BLOCKS:
-                found = map_threads(lambda i: visit(x.matrix[i], y.matrix[i]), blocks, x.workers)
-            else:
-                found = map_blocks(visit, (x, y))
-            results = [result for result, _ in found]
-            residuals = [*map(sum, zip(*[sums for _, sums in found], strict=True))]
+            found = map_blocks(visit, (x, y))
+        results, by_block = zip(*found, strict=True)
         if check:
+            residuals = [*map(sum, zip(*by_block, strict=True))]
             if not math.isfinite(residuals[0] + residuals[3]):
                 refuse_non_finite(self.x)
                 refuse_non_finite(self.y)
             check_fit(residuals, self.n, self.theta, self.eta)
-        return results
+        return list(results)
 
     def values(self, *, check: bool = True) -> Floats:
         """Two rows, A and B."""

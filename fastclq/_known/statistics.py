@@ -2,14 +2,34 @@
 
 import functools
 import operator
+from collections.abc import Callable
+from typing import Any
 
 from .. import _kernels
+from .._data.blocks import readable
+from .._data.inputs import is_plain
 from .._data.view import row_blocks
 from .._higher.supremum import search_blocks, search_passes
 from .._results import TestResult
+from .means import Mean, known_mean
 from .scores import Scores
 
 RATIO_EFFORT = 8  # a subject's likelihood ratio takes as long as reading this many cells a view
+FEW_CELLS = 2**16  # in a view: one block, whatever the test
+
+
+def small_known(test: str, x: Any, y: Any, theta: Mean, eta: Mean) -> TestResult | None:
+    """The result of the functions below for two small arrays, on which setting up `Scores` takes
+    longer than the test. None for any other input, and for any fault in the data.
+    """
+    if not (is_plain(x) and is_plain(y) and len(x) == len(y)) or max(x.size, y.size) > FEW_CELLS:
+        return None
+    means = known_mean(theta, "theta"), known_mean(eta, "eta")
+    x, y = x.reshape(len(x), -1), y.reshape(len(x), -1)
+    if x.shape[1] != means[0].weights.size or y.shape[1] != means[1].weights.size:
+        return None
+    found = _kernels.test_block(test, _kernels.ScoreBlock(readable(x), readable(y), *means, True))
+    return TestResult(*found) if found else None
 
 
 def lr_known(scores: Scores) -> TestResult:
@@ -46,3 +66,11 @@ def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> l
     else:
         found = search_blocks(plan, scores.map(_kernels.contrasts, check=check), workers)
     return [statistic for statistic, _ in found]
+
+
+KNOWN_TESTS: dict[str, Callable[[Scores], TestResult]] = {
+    "lr": lr_known,
+    "bonferroni": bonferroni_known,
+    "hc": functools.partial(hc_known, two_sided=False),
+    "two-sided hc": functools.partial(hc_known, two_sided=True),
+}

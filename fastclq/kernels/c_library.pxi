@@ -2,7 +2,7 @@
 
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, isfinite, isnan
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from fastclq cimport libfastclq as lib
@@ -96,75 +96,40 @@ cdef int check_source(const Source* source, double n) noexcept nogil:
     return lib.FASTCLQ_ERR_Y_MISFIT if culprit else lib.FASTCLQ_ERR_X_MISFIT
 
 
-ctypedef int (*KnownTest)(Source*, bint two_sided, fastclq_result*) noexcept nogil
-
-
 cdef int run_known(KnownTest test, const double* x, const double* y, size_t n,
                    const fastclq_mean* theta, const fastclq_mean* eta, int alternative,
                    fastclq_result* result) noexcept nogil:
     cdef Source source
+    cdef fastclq_result found
     if not result:
         return lib.FASTCLQ_ERR_NULL
     cdef int code = (open_source(&source, theta, eta) or check_options(n, alternative)
-                     or give_rows(&source, x, y, n) or test(&source, alternative, result))
+                     or give_rows(&source, x, y, n)
+                     or (0 if test_source(test, &source, &found) else lib.FASTCLQ_ERR_NO_MEMORY)
+                     or check_source(&source, n))
     close_source(&source)
-    return code
-
-
-cdef int known_lr(Source* source, bint _two_sided, fastclq_result* result) noexcept nogil:
-    cdef double n = source.x.rows.n
-    cdef Ratios* ratios = <Ratios*>calloc(1, sizeof(Ratios))
-    if not ratios:
-        return lib.FASTCLQ_ERR_NO_MEMORY
-    add_ratios(source, ratios)
-    cdef int code = check_source(source, n)
     if not code:
-        result.statistic = ratio_statistic(ratios)
-        result.pvalue = ratio_tail(result.statistic, n, source.x.length, source.y.length)
-    free(ratios)
-    return code
-
-
-cdef int known_bonferroni(Source* source, bint _two_sided, fastclq_result* result) noexcept nogil:
-    cdef double n = source.x.rows.n
-    cdef double[2] largest = [-INFINITY, -INFINITY]
-    widen_extremes(source, largest)
-    cdef int code = check_source(source, n)
-    if not code:
-        result.statistic = min(largest[0], largest[1])
-        result.pvalue = bonferroni_tail(result.statistic, n, source.x.length, source.y.length)
-    return code
-
-
-cdef int known_hc(Source* source, bint two_sided, fastclq_result* result) noexcept nogil:
-    cdef Py_ssize_t n = source.x.rows.n
-    cdef Search search
-    plan_contrasts(&search, n, source.x.length, source.y.length, two_sided)
-    if search_contrasts(&search, source) == SEARCH_NO_MEMORY:
-        return lib.FASTCLQ_ERR_NO_MEMORY
-    cdef int code = check_source(source, n)  # also finds whatever made a key bad
-    if not code:
-        result.statistic = min(search.best[0].value, search.best[1].value)
-        result.pvalue = hc_tail(result.statistic, n, two_sided)
+        result[0] = found
     return code
 
 
 cdef public int fastclq_lr_test(const double* x, const double* y, size_t n,
                                 const fastclq_mean* theta, const fastclq_mean* eta,
                                 fastclq_result* result) noexcept nogil:
-    return run_known(known_lr, x, y, n, theta, eta, lib.FASTCLQ_GREATER, result)
+    return run_known(LR_TEST, x, y, n, theta, eta, lib.FASTCLQ_GREATER, result)
 
 
 cdef public int fastclq_hc_test(const double* x, const double* y, size_t n,
                                 const fastclq_mean* theta, const fastclq_mean* eta,
                                 int alternative, fastclq_result* result) noexcept nogil:
-    return run_known(known_hc, x, y, n, theta, eta, alternative, result)
+    cdef KnownTest test = TWO_SIDED_HC_TEST if alternative else HC_TEST
+    return run_known(test, x, y, n, theta, eta, alternative, result)
 
 
 cdef public int fastclq_bonferroni_test(const double* x, const double* y, size_t n,
                                         const fastclq_mean* theta, const fastclq_mean* eta,
                                         fastclq_result* result) noexcept nogil:
-    return run_known(known_bonferroni, x, y, n, theta, eta, lib.FASTCLQ_GREATER, result)
+    return run_known(BONFERRONI_TEST, x, y, n, theta, eta, lib.FASTCLQ_GREATER, result)
 
 
 cdef int combine_pvalues(const double* pvalues, size_t n, int alternative, bint berk_jones,
