@@ -11,7 +11,9 @@ LAYOUTS = {
 }
 
 
-@pytest.fixture(params=[(1, 1), (1, 9), (700, 1), (301, 7), (530, 37)], ids=str)
+@pytest.fixture(
+    params=[(1, 1), (1, 9), (700, 1), (70, 2), (9, 3), (301, 7), (263, 11), (530, 37)], ids=str
+)
 def shape(request):
     return request.param
 

@@ -59,7 +59,7 @@ class Scores(NamedTuple):
             block = _kernels.ScoreBlock(readable(of_x), readable(of_y), theta, eta, check)
             return kernel(block), block.residuals
 
-        blocks = row_blocks(self.n, max(theta.weights.size, eta.weights.size, effort))
+        blocks = row_blocks(self.n, max(_row_cells(x), _row_cells(y), effort))
         if self.are_local and len(blocks) <= FEW_BLOCKS:
             found = map_threads(lambda i: visit(x.matrix[i], y.matrix[i]), blocks, x.workers)
         else:
@@ -109,6 +109,13 @@ def check_fit(residuals: Sequence[float], n: int, theta: KnownMean, eta: KnownMe
             "the noise level (a MeanEstimate carries all three), or leave out theta and eta to "
             "have them learned"
         )
+
+
+def _row_cells(view: View) -> int:
+    """What a row counts for in a block. Columns that are read in place need long runs of rows."""
+    matrix, p = view.matrix, view.p
+    by_columns = p > 512 and matrix.strides[0] < matrix.strides[1]
+    return 512 if by_columns and matrix.dtype in (np.float64, np.float32) else p
 
 
 def _for_kernels(view: View, mean: KnownMean) -> tuple[View, KnownMean]:

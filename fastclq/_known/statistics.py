@@ -8,21 +8,22 @@ from typing import Any
 from .. import _kernels
 from .._data.blocks import readable
 from .._data.inputs import is_plain
-from .._data.view import row_blocks
+from .._data.view import BLOCK_CELLS, row_blocks
 from .._higher.supremum import search_blocks, search_passes
 from .._results import TestResult
 from .means import Mean, known_mean
 from .scores import Scores
 
 RATIO_EFFORT = 8  # a subject's likelihood ratio takes as long as reading this many cells a view
-FEW_CELLS = 2**16  # in a view: one block, whatever the test
 
 
 def small_known(test: str, x: Any, y: Any, theta: Mean, eta: Mean) -> TestResult | None:
-    """The result of the functions below for two small arrays, on which setting up `Scores` takes
-    longer than the test. None for any other input, and for any fault in the data.
+    """The result of the functions below for two arrays of one block, on which setting up `Scores`
+    can take longer than the test. None for any other input, and for any fault in the data.
     """
-    if not (is_plain(x) and is_plain(y) and len(x) == len(y)) or max(x.size, y.size) > FEW_CELLS:
+    if not (is_plain(x) and is_plain(y) and len(x) == len(y)):
+        return None
+    if max(x.size, y.size, len(x) * RATIO_EFFORT if test == "lr" else 0) > BLOCK_CELLS:
         return None
     means = known_mean(theta, "theta"), known_mean(eta, "eta")
     x, y = x.reshape(len(x), -1), y.reshape(len(x), -1)

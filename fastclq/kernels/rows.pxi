@@ -33,6 +33,35 @@ cdef inline double dot(const floating* line, Py_ssize_t step, const double* weig
     return total
 
 
+cdef inline void add_four_dots(const floating* line, Py_ssize_t apart, Py_ssize_t step,
+                               const double* weights, Py_ssize_t count, double* out,
+                               Py_ssize_t out_apart) noexcept nogil:
+    """Add `dot` of four lines to `out`, with the same bits as one at a time."""
+    cdef quad even[4]
+    cdef quad odd[4]
+    cdef double[4] each = [0, 0, 0, 0]
+    cdef Py_ssize_t j = 0, k
+    if step == 1 and count >= 8:
+        for k in range(4):
+            even[k] = odd[k] = QUAD_ZERO
+        while j + 8 <= count:
+            for k in range(4):
+                even[k] += quad_at(line + k * apart + j) * quad_at(weights + j)
+                odd[k] += quad_at(line + k * apart + j + 4) * quad_at(weights + j + 4)
+            j += 8
+        for k in range(4):
+            each[k] = quad_sum(even[k] + odd[k])
+    cdef quad totals = quad_at(each)
+    while j < count:
+        for k in range(4):
+            each[k] = line[k * apart + j * step]
+        totals += quad_at(each) * weights[j]
+        j += 1
+    quad_put(each, totals)
+    for k in range(4):
+        out[k * out_apart] += each[k]
+
+
 cdef inline void combine_lines(const floating* data, Py_ssize_t line_step, Py_ssize_t step,
                                const double* weights, Py_ssize_t lines, Py_ssize_t count,
                                double* out) noexcept nogil:
@@ -63,12 +92,23 @@ cdef inline void add_product(const floating* data, Py_ssize_t n, Py_ssize_t p,
                              Py_ssize_t row_step, Py_ssize_t column_step, const double* weights,
                              double* out) noexcept nogil:
     """out += data @ weights, walking along whichever axis is contiguous."""
-    cdef Py_ssize_t i
     if p == 1 or (n > 1 and labs(row_step) < labs(column_step)):
         combine_lines(data, column_step, row_step, weights, p, n, out)
-    else:
-        for i in range(n):
-            out[i] += dot(data + i * row_step, column_step, weights, p)
+        return
+    cdef Py_ssize_t i, quarter = n // 4
+    if column_step == 1 and row_step == p and p <= 3:  # vectorised once the length is a constant
+        for i in range(n if p == 2 else 0):
+            out[i] += dot(data + 2 * i, 1, weights, 2)
+        for i in range(n if p == 3 else 0):
+            out[i] += dot(data + 3 * i, 1, weights, 3)
+        return
+    # Memory delivers four distant runs of long rows sooner than one.
+    cdef Py_ssize_t apart = quarter if p >= 16 else 1, advance = 1 if p >= 16 else 4
+    for i in range(quarter):
+        add_four_dots(data + i * advance * row_step, apart * row_step, column_step, weights, p,
+                      out + i * advance, apart)
+    for i in range(4 * quarter, n):
+        out[i] += dot(data + i * row_step, column_step, weights, p)
 
 
 cdef inline Rows some_rows(const Rows* rows, Py_ssize_t start, Py_ssize_t most) noexcept nogil:

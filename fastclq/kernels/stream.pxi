@@ -139,7 +139,6 @@ cdef simd add_contrasts(Stream* stream, const double* contrasts, const int* plac
             offer(stream.extremes[1], -contrasts[i])
         start = stop
     for i in range(count):
-        prefetch(stream.counts + places[min(i + 48, count - 1)])
         stream.counts[<unsigned>places[i] % STREAM_BINS] += 1  # the remainder is for a NaN
 
 
@@ -223,6 +222,8 @@ cdef void bound_orientation(const Stream* stream, Rule rule, double* bounds) noe
 cdef bint stream_is_whole(const Stream* stream) noexcept nogil:
     """Whether the bins hold n subjects. They do unless 2^32 subjects have fallen into one bin."""
     cdef int64_t total = 0
+    if stream.sums.n < 2.0**32:
+        return True
     add_counts(stream.counts, STREAM_BINS, &total)
     return total == stream.sums.n
 
