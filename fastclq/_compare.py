@@ -91,14 +91,11 @@ def compare(
     pvalue, share, interval, nameable = math.nan, math.nan, (math.nan, math.nan), False
     if learned.profile is not None:
         profile = learned.profile
-        if profile.test(tolerance).pvalue > alpha and profile.share > tolerance + LARGE_SHARE:
+        test = profile.test(tolerance)
+        if test.pvalue > alpha and profile.share > tolerance + LARGE_SHARE:
             learned = replace(learned, profile=None, obstacle=TOO_FAINT)
         else:
-            pvalue, share, interval = (
-                profile.test(tolerance).pvalue,
-                profile.share,
-                profile.interval(),
-            )
+            pvalue, share, interval = test.pvalue, profile.share, profile.interval()
             # Near a share of one half the views are unrelated, and no subject is the exception.
             nameable = min(pvalue, profile.test().pvalue) <= alpha and interval[1] < 0.45
     names = ["A", "B"] if recorded is None else recorded.names

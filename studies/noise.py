@@ -16,10 +16,12 @@ LAWS = {
     "Laplace": stats.laplace(),
     "exponential": stats.expon(),
     "bounded": stats.uniform(),
+    "logistic": stats.logistic(),
+    "beta(2, 5)": stats.beta(2, 5),
 }
 GRID = list(LAWS)[:5]
 BEYOND = [
-    *list(LAWS)[5:],
+    *list(LAWS)[5:10],
     "counts",
     "zero-inflated",
     "rounded",
@@ -27,7 +29,16 @@ BEYOND = [
     "correlated",
     "95:5",
 ]
-NORMAL_SCORES = np.linspace(-7, 7, 2801)
+# No constant of the model was set on these.
+UNSEEN = [
+    "logistic",
+    "beta(2, 5)",
+    "negative binomial",
+    "1% wild cells",
+    "unequal spreads",
+    "depth",
+]
+NORMAL_SCORES = np.linspace(-7, 7, 14 * 2**14 + 1)
 
 
 def draw(rng, n, length, kind="Gaussian", *, columns=1, copula=0.0, lower=0.5, discordant=0):
@@ -45,20 +56,34 @@ def _view(rng, cluster, mean, normal, kind):
         # The root of a Poisson count has a standard deviation of about one half.
         counts = rng.poisson((1.5 + mean * (cluster > 0)) ** 2, normal.shape)
         return counts * (rng.random(normal.shape) > 0.2 * (kind == "zero-inflated"))
+    if kind == "negative binomial":
+        rate = (3 + 1.5 * mean * (cluster > 0)) ** 2
+        return np.sqrt(rng.poisson(rate * rng.gamma(10, 0.1, normal.shape)))
     if kind == "rounded":
         return np.round((cluster * mean + normal) / 1.5)
     if kind == "1% outliers":
         normal = normal * np.where(rng.random((len(normal), 1)) < 0.01, 10, 1)
+    elif kind == "1% wild cells":
+        normal = normal + np.where(
+            rng.random(normal.shape) < 0.01, rng.uniform(-20, 20, normal.shape), 0
+        )
+    elif kind == "unequal spreads":
+        normal = normal * (1 + cluster / 2)
+    elif kind == "depth":
+        # A skewed factor, like sequencing depth, shifts all of a subject's columns together.
+        normal = normal + rng.lognormal(0, 0.5, (len(normal), 1))
+        mean = mean * (-1) ** np.arange(normal.shape[1])
     elif kind == "correlated":
         # Neighbouring columns correlate by one half; the signal alternates in sign.
         normal = (normal + np.roll(normal, 1, axis=1)) / np.sqrt(2 + 2 * (normal.shape[1] == 1))
         mean = mean * np.where(np.arange(normal.shape[1]) % 4 < 2, 1, -1)
     elif kind in LAWS and kind != "Gaussian":
-        normal = np.interp(normal, NORMAL_SCORES, _quantiles(kind))
+        normal = _quantiles(kind)[((normal + 7) * 2**14 + 0.5).astype(np.intp)]
     return cluster * mean + (-cluster * normal if kind.endswith("facing") else normal)
 
 
 @cache
 def _quantiles(kind):
     law = LAWS[kind]
-    return (law.ppf(special.ndtr(NORMAL_SCORES)) - law.mean()) / law.std()
+    coarse = NORMAL_SCORES[::64]
+    return np.interp(NORMAL_SCORES, coarse, law.ppf(special.ndtr(coarse)) - law.mean()) / law.std()

@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
-from noise import BEYOND, GRID, draw
+from noise import BEYOND, GRID, UNSEEN, draw
 from scipy import stats
 
 import fastclq
@@ -39,16 +39,38 @@ def test_false_alarms_on_the_noise_grid(kind):
     assert_at_most([each.verdict == "undetermined" for each in found[80:]], 0.05)
 
 
-@pytest.mark.parametrize("kind", BEYOND)
+@pytest.mark.parametrize("kind", BEYOND + UNSEEN)
 def test_false_alarms_on_other_noise(kind):
     columns = 20 if kind == "zero-inflated" else 1
     found = results(30, 1000, 4, kind, columns=columns)
     assert_at_most(alarms(found + results(6, 30_000, 4, kind, columns=columns)), 0.08)
 
 
-def test_false_alarms_at_the_tolerance():
-    found = results(100, 500, 2.5, "gamma(4)", discordant=25, options={"tolerance": 0.05})
+@pytest.mark.parametrize(
+    ("length", "kind", "columns"),
+    [(10, "1% outliers", 1), (5, "1% outliers", 20), (3, "Student t3", 20)],
+)
+def test_an_outlier_that_lands_in_the_other_cluster_is_seldom_an_alarm(length, kind, columns):
+    assert_at_most(alarms(results(400, 200, length, kind, columns=columns)), 0.06)
+
+
+@pytest.mark.parametrize(
+    ("draws", "n", "length", "kind", "share"),
+    [(100, 500, 2.5, "gamma(4)", 0.05), (16, 30_000, 1.5, "log-normal(0.5)", 0.1)],
+)
+def test_false_alarms_at_the_tolerance(draws, n, length, kind, share):
+    found = results(draws, n, length, kind, discordant=int(share * n), options={"tolerance": share})
     assert_at_most(alarms(found), 0.05)
+
+
+@pytest.mark.parametrize(
+    ("length", "kind", "share"),
+    [(3, "1% outliers", 0.003), (2, "1% outliers", 0.02), (1.5, "log-normal(0.5)", 0.1)],
+)
+def test_the_interval_covers_in_a_large_study_that_the_model_misfits(length, kind, share):
+    found = results(12, 30_000, length, kind, discordant=int(share * 30_000))
+    intervals = [each.share_interval for each in found]
+    assert_at_most([not low <= share <= high for low, high in intervals], 0.05)
 
 
 @pytest.mark.parametrize(("n", "columns"), [(50, 1), (50, 200), (400, 20)])

@@ -34,7 +34,7 @@ def test_the_gradient_is_the_slope_and_the_fit_is_the_top(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_cells_probabilities_sum_to_one(kind):
     model = mixture(kind, copula=0.5)
-    agreeing = np.exp(model.laws(model.fit()).log_agreeing).sum()
+    agreeing = np.exp(model.fit().laws.log_agreeing).sum()
     assert agreeing == pytest.approx(1, abs=0.002)
 
 

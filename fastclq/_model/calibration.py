@@ -1,8 +1,9 @@
-"""The null law of the learned likelihood ratio T: P(T > t) = weight * P(chi-square(1) > t / doubt).
+"""Allowances for what the fitted shapes may have got wrong.
 
-Textbooks put the weight at one half and the doubt at one. The constants here were set by
-simulation, to hold false alarms near 5% on the kinds of noise in studies/noise.py, and
-studies/error_rates.py checks them on fresh draws.
+The null law of the learned likelihood ratio T is P(T > t) = weight * P(chi-square(1) > t / doubt),
+where textbooks put the weight at one half and the doubt at one. The constants here were set by
+simulation on the kinds of noise in studies/noise.py. studies/error_rates.py checks them on fresh
+draws, and on other kinds.
 """
 
 import math
@@ -10,13 +11,91 @@ import math
 import numpy as np
 
 from .mixture import Fit, Laws, Mixture, logistic
-from .shapes import SKEW, TAIL
+from .shapes import SKEW, STRAY, TAIL, freedom
 
 LEAST_DOUBT = 1.1
-TAIL_DOUBT = 0.33  # more for a test of zero; it keeps small p-values from being too small
+TAIL_DOUBT = 0.33  # more for a test of zero, where it keeps small p-values from being too small
 
 
-def misfit(mixture: Mixture, laws: Laws, share: float) -> float:
+class Calibration:
+    """What the best fit says of how far its own shapes can be trusted."""
+
+    def __init__(self, mixture: Mixture, best: Fit) -> None:
+        self.mixture, self.n, self._laws = mixture, mixture.n, best.laws
+        share = math.sin(best.angle) ** 2
+        self._share, self._misfit = min(share, 1 - share), _misfit(mixture, best.laws, share)
+        # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
+        shapes = best.shapes().T.tolist()
+        self._heavy = _unit(sum(shapes[TAIL]) / 4 / 0.6) * mixture.flexible
+        self._skewed = _unit((math.hypot(*shapes[SKEW]) / 2 - 0.1) / 0.3)
+        self._strays = sum(root**2 / (1 + 25 * root**2) for root in shapes[STRAY]) / 4
+        self.doubt = self._doubt_of(best.laws)
+
+    def doubt_under(self, laws: Laws) -> float:
+        """The doubt under another fit, which may see tails where the best one sees discordance.
+
+        It is capped, because tails that swell to swallow a large share are no longer tails.
+        """
+        unit = max(self.doubt - LEAST_DOUBT, self.n * self._share / 800)
+        most = self.doubt + 9 * unit * max(1 - (self._share / 0.3) ** 2, 0)
+        return min(self._doubt_of(laws), most)
+
+    def pvalue(self, statistic: float, null: Laws) -> float:
+        """For a null hypothesis that allows some discordance."""
+        return self._tail(statistic / self.doubt_under(null), 0.5)
+
+    def pvalue_at_zero(self, statistic: float, null: Laws) -> float:
+        """For the null hypothesis of no discordance at all, where only the far tails count."""
+        mixture, unsure = self.mixture, 0.8 * self._heavy + 0.3 * self._skewed
+        if not mixture.flexible:
+            return self.pvalue(statistic, null)
+        if mixture.wild and mixture.separation > 15:
+            weight = 0.5  # that far out it is the strays that count, and their law is generous
+        elif mixture.wild or self._misfit > 4:
+            weight = max(0.2 + unsure, 0.5)
+        else:
+            # Where a lone discordant subject would stand out, chance seldom fakes one.
+            standing_out = logistic(null.log_ratio - math.log(self.n))
+            plain = _unit(float((null.discordant * standing_out).sum()))
+            weight = max(0.2 * (1 - plain**1.2) ** 1.4 + unsure * (1 - plain**1.5), 0.05)
+        return self._tail(statistic / (self.doubt_under(null) + TAIL_DOUBT), weight)
+
+    def bias(self) -> tuple[float, float]:
+        """By how much the estimated share may be too high, and too low, however large n is.
+
+        Part of the clusters' overlap may pass for discordance or the reverse, and discordant
+        subjects may pass for strays. In a small study chance swamps both.
+        """
+        large = _unit(freedom(self.n) - 1)
+        if large == 0:
+            return 0.0, 0.0
+        overlap = float(np.exp(self._laws.log_agreeing[self._laws.log_ratio > 0]).sum())
+        unsure = _unit(self._heavy + self._skewed) * _unit((6 - self.mixture.separation) / 2)
+        either = min(0.6 * overlap * unsure, 0.2 * self._share)
+        return large * either, large * (either + self._strays)
+
+    def _doubt_of(self, laws: Laws) -> float:
+        """The factor by which doubt about the clusters' tails inflates the share's variance.
+
+        No family fits real tails exactly. An error in them passes for a number of discordant
+        subjects in proportion to the clusters' overlap, while chance grows only with its root. The
+        overlap is how many discordant subjects it takes before the clearest quarter of them
+        outnumber the agreeing subjects around them.
+        """
+        if not self.mixture.flexible:
+            return 1.0
+        steps = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
+        passed = np.bincount(steps, laws.discordant).cumsum()
+        overlap = self.n * math.exp(-passed.searchsorted(0.75 * passed[-1]) / 32)
+        return LEAST_DOUBT + overlap / 200 * max(self._misfit / 2, 1)
+
+    def _tail(self, chi_square: float, weight: float) -> float:
+        # A small sample that barely shows a valley owes it partly to luck, which thins its tails.
+        weight *= 1 + 440 / self.n * math.exp(-self.mixture.valley_margin / 1.5)
+        return min(weight * math.erfc(math.sqrt(chi_square / 2)), 1.0)
+
+
+def _misfit(mixture: Mixture, laws: Laws, share: float) -> float:
     """How badly the fit misses each view's own histogram: about 1 if only by chance."""
     expected = mixture.n * ((1 - share) * np.exp(laws.log_agreeing) + share * laws.discordant)
     expected = expected.reshape(mixture.table.shape)
@@ -25,45 +104,5 @@ def misfit(mixture: Mixture, laws: Laws, share: float) -> float:
     return float(4 * errors @ errors / len(errors)) if len(errors) else 1.0
 
 
-def doubt(mixture: Mixture, laws: Laws, misfit: float) -> float:
-    """The factor by which doubt about the clusters' tails inflates the share's variance.
-
-    No family fits real tails exactly. An error in them passes for a number of discordant subjects
-    in proportion to the clusters' overlap, while chance grows only with its root. The overlap is
-    how many discordant subjects it takes before the clearest quarter of them outnumber the
-    agreeing subjects around them.
-    """
-    if not mixture.flexible:
-        return 1.0
-    steps = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
-    passed = np.bincount(steps, laws.discordant).cumsum()
-    overlap = mixture.n * math.exp(-passed.searchsorted(0.75 * passed[-1]) / 32)
-    return LEAST_DOUBT + overlap / 200 * max(misfit / 2, 1)
-
-
-def pvalue_at_zero(
-    statistic: float, doubt: float, mixture: Mixture, best: Fit, null: Laws, misfit: float
-) -> float:
-    """For the null hypothesis of no discordance at all, where only the far tails count."""
-    if not mixture.flexible:
-        return pvalue(statistic, doubt, mixture)
-    # Heavy or skewed tails are less sure than Gaussian ones, and tend to be fitted short.
-    shapes = mixture.shapes(best).T.tolist()
-    heavy = min(max(sum(shapes[TAIL]) / 4 / 0.6, 0), 1)
-    skewed = min(max((math.hypot(*shapes[SKEW]) / 2 - 0.1) / 0.3, 0), 1)
-    unsure = 0.8 * heavy + 0.3 * skewed
-    if mixture.wild or misfit > 4:
-        # Between very distant clusters it is the strays that count, and their law is generous.
-        weight = 0.5 if mixture.wild and mixture.separation > 15 else max(0.2 + unsure, 0.5)
-    else:
-        # Where a lone discordant subject would stand out, chance seldom fakes one.
-        standing_out = logistic(null.log_ratio - math.log(mixture.n))
-        conspicuous = min(float((null.discordant * standing_out).sum()), 1.0)
-        weight = max(0.2 * (1 - conspicuous**1.2) ** 1.4 + unsure * (1 - conspicuous**1.5), 0.05)
-    return pvalue(statistic, doubt + TAIL_DOUBT, mixture, weight)
-
-
-def pvalue(statistic: float, doubt: float, mixture: Mixture, weight: float = 0.5) -> float:
-    # A small sample that barely shows a valley owes it partly to luck, which thins its tails.
-    weight *= 1 + 440 / mixture.n * math.exp(-mixture.valley_margin / 1.5)
-    return min(weight * math.erfc(math.sqrt(statistic / doubt / 2)), 1.0)
+def _unit(value: float) -> float:
+    return min(max(value, 0.0), 1.0)

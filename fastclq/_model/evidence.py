@@ -48,7 +48,7 @@ def _ranked_cells(profile: Profile) -> tuple[NDArray[Any], ...]:
     For each: its subjects, its log likelihood ratio, and the log of the null probability of the
     cells before it, of itself, and of those after it.
     """
-    laws = profile.laws
+    laws = profile.best.laws
     order = np.argsort(-laws.log_ratio, kind="stable")
     log_mass = laws.log_agreeing[order] - np.logaddexp.reduce(laws.log_agreeing)
     log_before = np.logaddexp.accumulate(np.r_[-np.inf, log_mass[:-1]])

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.view import Floats
+from .._data.view import Floats, View
 from .._split.ridge import regress
 from .._split.search import Scoring
 from .._split.space import Space
+from .._split.spectrum import back_project
 from .share import Profile
 
 MOST_COMPARED = 1000
@@ -50,16 +51,15 @@ def whole_group(
 def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> bool:
     members, peers = (group[:: 1 + len(group) // MOST_COMPARED] for group in (members, peers))
     rows = np.sort(np.concatenate([members, peers]))
-    round_noise = space.lone_component is not None
-    view = replace(space.raw, matrix=space.raw.matrix[rows], ids=None)
-    few = Space(view, space.seed, supervised=not round_noise)
     inside = np.zeros(len(rows), bool)
     inside[rows.searchsorted(members)] = True
     target = inside - len(members) / len(rows)
-    if few.varying_count == 0 or _fits_by_chance(few, target, round_noise):
+    view = replace(space.raw, matrix=space.raw.matrix[rows], ids=None)
+    if space.lone_component and _by_chance(space, _explained_in_round_noise(space, view, target)):
         return False
-    if round_noise:
-        few = Space(view, space.seed, supervised=True)
+    few = Space(view, space.seed, supervised=True)
+    if few.varying_count == 0 or _by_chance(few, _explained(few, target)):
+        return False
     fit = regress(few, target)
     places = few.project(fit.weights)
     at_top = places == places.max()
@@ -73,16 +73,24 @@ def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> 
     return bool(middle - center > max(DISTINCT, 1 + chance) * spread)
 
 
-def _fits_by_chance(few: Space, target: Floats, round_noise: bool) -> bool:
-    """A quick way out: whether even least squares explains no more of the target than luck does."""
-    p, used = few.varying_count, np.flatnonzero(few.varying)
-    spreads = np.sqrt(few.moments.variance[used])
-    correlations = few.covariances(target)[used] / spreads / target.std()
-    if round_noise:
-        explained = (correlations * correlations).sum()
-    elif few.moments.covariance is not None and few.view.n > 2 * p:
-        among = few.moments.covariance[used][:, used] / spreads / spreads[:, None]
-        explained = correlations @ np.linalg.solve(among + 1e-9 * np.eye(p), correlations)
-    else:
-        return False
-    return bool(few.view.n * explained < p + 2 * math.sqrt(2 * p))
+def _by_chance(space: Space, explained: float) -> bool:
+    """A quick way out: even least squares tells the groups apart no better than luck would."""
+    return explained < space.varying_count + 2 * math.sqrt(2 * space.varying_count)
+
+
+def _explained(few: Space, target: Floats) -> float:
+    """n R^2 of least squares, which by luck is chi-square. Infinite if that cannot be told."""
+    if few.moments.covariance is None or few.view.n < 2 * few.varying_count:
+        return math.inf
+    scale = few.varying / np.sqrt(np.where(few.varying, few.moments.variance, 1))
+    along = few.covariances(target) * scale
+    among = few.moments.covariance * scale * scale[:, None] + 1e-9 * np.eye(len(scale))
+    return float(few.view.n * along @ np.linalg.solve(among, along) / target.var())
+
+
+def _explained_in_round_noise(space: Space, view: View, target: Floats) -> float:
+    assert space.lone_component is not None
+    total, first = space.moments.variance.sum(), space.lone_component.variances[0]
+    noise = (total - first) / (space.varying_count - 1)
+    gaps = back_project(view, target)  # NaN if cells are missing, which rules out nothing
+    return float((gaps * gaps).sum() / noise / (target * target).sum())

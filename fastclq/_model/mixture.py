@@ -1,7 +1,7 @@
 """The learned model of two views' scores: its bins and its fit."""
 
 import math
-from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,18 +26,6 @@ from .shapes import (
 OFFSETS = 3 * np.sinh((np.arange(-140, 140) + 0.5) / 12)
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    point: Floats  # the prior's effects: the share's angle, the strays, then the rest
-    value: float  # the log posterior
-    covariance: Floats  # the inverse of minus its Hessian, roughly
-
-    @property
-    def angle(self) -> float:
-        """The discordant share as an angle from 0 to pi / 2, where its errors are even."""
-        return math.asin(abs(math.sin(self.point[0] * ANGLE_SD)))
-
-
 class Laws(NamedTuple):
     """What a fit says of each cell of the table."""
 
@@ -45,6 +33,25 @@ class Laws(NamedTuple):
     discordant: Floats  # its probability for a discordant one
     log_ratio: Floats  # discordant against agreeing
     log_upper_odds: Floats  # upper clusters against lower ones, for an agreeing subject
+
+
+class Fit:
+    """The top of the posterior, climbed to from `point` along the directions of `covariance`."""
+
+    def __init__(self, posterior: _kernels.Posterior, point: Floats, covariance: Floats) -> None:
+        self._posterior, self.value = posterior, posterior.maximise(point, covariance)
+        self.point = point  # the prior's effects: the share's angle, the strays, then the rest
+        self.covariance = covariance  # the inverse of minus the Hessian, roughly
+        self.angle = math.asin(abs(math.sin(point[0] * ANGLE_SD)))  # the share is sin(angle)^2
+        self.angle_error = ANGLE_SD * math.sqrt(abs(covariance[0, 0]))
+
+    @cached_property
+    def laws(self) -> Laws:
+        return Laws(*self._posterior.laws(self.point))
+
+    def shapes(self) -> Floats:
+        """The parameters of each margin, one a row."""
+        return self._posterior.parameters(self.point)[:ANGLE].reshape(4, SHAPE)
 
 
 class Mixture:
@@ -70,7 +77,8 @@ class Mixture:
         prior = prior_of(self.flexible, freedom(self.n))
         self._some_strays = self.wild / math.sqrt(self.n) / STRAY_SD
         self._start = np.zeros(prior.effects)
-        share = (self.n - lower - upper + 1) / (2 * self.n)
+        self.disputed_share = (self.n - lower - upper) / self.n
+        share = (self.disputed_share + 1 / self.n) / 2
         self._start[:2] = math.asin(math.sqrt(share)) / ANGLE_SD, self._some_strays
 
         # Ties in both views make a coarse table, which the kernel must see whole.
@@ -87,7 +95,7 @@ class Mixture:
         information = self.posterior.information(point) + np.eye(len(point))
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         covariance = np.linalg.inv(information).astype(np.float64, copy=False)
-        return Fit(point, self.posterior.maximise(point, covariance), covariance)
+        return Fit(self.posterior, point, covariance)
 
     def fit_at(self, angle: float, near: Fit) -> Fit:
         """The best fit with the share held at sin(angle)^2, starting from another fit."""
@@ -99,14 +107,7 @@ class Mixture:
         if covariance[0, 0] > 0:
             covariance -= covariance[0, :, None] * (covariance[0] / covariance[0, 0])
             covariance[0] = covariance[:, 0] = 0
-        return Fit(point, self.posterior.maximise(point, covariance), covariance)
-
-    def shapes(self, fit: Fit) -> Floats:
-        """The parameters of each margin, one a row."""
-        return self.posterior.parameters(fit.point)[:ANGLE].reshape(4, SHAPE)
-
-    def laws(self, fit: Fit) -> Laws:
-        return Laws(*self.posterior.laws(fit.point))
+        return Fit(self.posterior, point, covariance)
 
 
 def logistic(log_odds: Floats) -> Floats:

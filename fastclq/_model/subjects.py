@@ -87,5 +87,5 @@ def _contradicts(profile: Profile, codes: NDArray[np.int8], alpha: float) -> NDA
     A likelihood ratio of c arises by chance at most once in c subjects, so n / alpha would be
     safe for any shapes. In the model's tails it is at least four times rarer than that.
     """
-    upper = profile.laws.log_upper_odds[profile.mixture.cell_of_subject]
+    upper = profile.best.laws.log_upper_odds[profile.mixture.cell_of_subject]
     return (codes >= 0) & (np.where(codes, -upper, upper) > math.log(profile.n / (4 * alpha)))
