@@ -1,5 +1,6 @@
 """The paper's detection boundaries, in its calibration (22)."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -55,14 +56,15 @@ def weaker_strength(r: Floats, s: Floats) -> Floats:
 
 def optimal_region(r: Floats, s: Floats) -> Any:
     """Which of the five cases of Theorem 3.2 applies, counted from 0."""
-    weaker = weaker_strength(r, s)
-    cases = {
-        4: weaker > 1 / 2,
-        0: (3 * s > r) & (weaker <= 1 / 8),
-        1: (3 * s <= r) & (5 * r + s <= 1),
-        2: 2 * (1 - r - s) * weaker > r,
-    }
-    return np.select(list(cases.values()), list(cases), 3)
+    return _by_region(r, s, weaker_strength(r, s), range(5))
+
+
+def _by_region(r: Floats, s: Floats, weaker: Floats, values: Sequence[Any]) -> Any:
+    unequal = 3 * s > r
+    chosen = np.where(2 * (1 - r - s) * weaker > r, values[2], values[3])
+    chosen = np.where(~unequal & (5 * r + s <= 1), values[1], chosen)
+    chosen = np.where(unequal & (weaker <= 1 / 8), values[0], chosen)
+    return np.where(weaker > 1 / 2, values[4], chosen)
 
 
 def _optimal(r: Floats, s: Floats) -> Any:
@@ -72,9 +74,9 @@ def _optimal(r: Floats, s: Floats) -> Any:
         (1 + 3 * r - s) / 2,
         2 * np.sqrt(r * np.maximum(1 - r - s, 0)),
         2 * np.sqrt(2 * weaker) - 2 * weaker,
-        np.ones_like(r),
+        1.0,
     ]
-    return np.choose(optimal_region(r, s), formulas)
+    return _by_region(r, s, weaker, formulas)
 
 
 def _difference(r: Floats, s: Floats) -> Floats:

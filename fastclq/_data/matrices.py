@@ -72,7 +72,7 @@ def _checked_csr(matrix: Any, name: str) -> Any:
 
 
 def frame_values(frame: pd.DataFrame, name: str) -> Any:
-    dtypes = set(frame.dtypes)
+    dtypes = set(frame.dtypes.to_numpy())
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
         return frame.to_numpy()
     if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):

@@ -68,8 +68,8 @@ def adaptive_bonferroni_test(
         contrasts = _kernels.pair_contrasts(*fit.scores.take(parts[1 - m], axis=1))
         statistics.append((contrasts.max(), -contrasts.min()))
     n = pair.x.n
-    level = sum(t_star(*calibrate(n, fit.theta.length, fit.eta.length)[:2]) for fit in fits) / 2
-    threshold = 2 * (1 + 1 / math.sqrt(math.log(n))) * float(level) * math.log(n)
+    r, s, _ = zip(*(calibrate(n, fit.theta.length, fit.eta.length) for fit in fits), strict=True)
+    threshold = 2 * (1 + 1 / math.sqrt(math.log(n))) * float(np.mean(t_star(r, s))) * math.log(n)
     return Decision(_combine(statistics, fits), threshold)
 
 
