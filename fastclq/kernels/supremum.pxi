@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 cdef enum:
     SIEVE = 8192  # keys sifted before they are put with their bins
     SPANS = 32
+    FEW_KEYS = 32  # p-values that HC sorts rather than bisects
 
 cdef enum Outcome:
     SEARCH_DONE, SEARCH_NO_MEMORY, SEARCH_BAD_KEY
@@ -158,6 +159,9 @@ cdef void bisect_keys(const Rule* rule, double* keys, Py_ssize_t count, int64_t 
     """
     cdef double bound = assess(rule, before, before + count, low, high, best)
     if not (low.key < high.key and beats(best, bound, low.key)):
+        return
+    if count <= FEW_KEYS and rule.cdf == uniform_cdf and rule.form != BERK_JONES:
+        search_few(rule, keys, count, before, best)
         return
     cdef Py_ssize_t left = partition(keys, count, between(low.key, high.key, lopsided))
     cdef Point end = point_at(rule, greatest_of(keys, left, 1), low)
