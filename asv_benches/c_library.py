@@ -7,6 +7,9 @@ import numpy as np
 
 import fastclq
 
+from .known_means import TESTS, simulated
+from .measure import Brief
+
 
 def c_mean(theta):
     return struct.pack("NPPd", theta.size, theta.ctypes.data, 0, 1)
@@ -16,15 +19,14 @@ def load(name):
     return np.ctypeslib.load_library("libfastclq", fastclq.get_library_dir())[f"fastclq_{name}"]
 
 
-class KnownMeans:
-    params = (["lr_test", "hc_test", "bonferroni_test"], [(4_000_000, 1), (100_000, 50)])
+class KnownMeans(Brief):
+    params = (TESTS, [(1000, 1), (4_000_000, 1), (100_000, 50)])
     param_names = ("test", "shape")
-    rounds = 1
 
     def setup(self, test, shape):
         n, p = shape
-        self.theta = np.full(p, 2 / np.sqrt(p))
-        self.x, self.y, *_ = fastclq.simulate(n, self.theta, self.theta, rng=0)
+        self.x, self.y, theta, _ = simulated(n, p, 2, 0, "")
+        self.theta = np.array(theta, float, ndmin=1)
         self.function, self.result = load(test), np.empty(2)
         mean = c_mean(self.theta)
         self.arguments = [self.x.ctypes, self.y.ctypes, ctypes.c_size_t(n), mean, mean]
@@ -37,12 +39,10 @@ class KnownMeans:
         getattr(fastclq, test)(self.x, self.y, theta=self.theta, eta=self.theta, workers=1)
 
 
-class StreamUpdate:
-    rounds = 1
-
+class StreamUpdate(Brief):
     def setup(self):
         theta = np.array([2.0])
-        self.x, self.y, *_ = fastclq.simulate(10**6, theta, theta, rng=0)
+        self.x, self.y, *_ = simulated(10**6, 1, 2, 0, "")
         self.stream, self.handle = fastclq.Stream(theta, theta), ctypes.c_void_p()
         mean = c_mean(theta)
         assert load("stream_new")(mean, mean, ctypes.byref(self.handle)) == 0
@@ -58,10 +58,9 @@ class StreamUpdate:
         self.stream.update(self.x, self.y, workers=1)
 
 
-class HigherCriticism:
+class HigherCriticism(Brief):
     params = (1000, 4_000_000)
     param_names = ("n",)
-    rounds = 1
 
     def setup(self, n):
         self.pvalues, self.result = np.random.default_rng(0).random(n), np.empty(2)

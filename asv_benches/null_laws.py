@@ -7,6 +7,8 @@ from scipy import stats
 
 import fastclq
 
+from .measure import Brief
+
 PVALUES = {
     "hc": partial(fastclq.hc_pvalue, 4.7),
     "hc two-sided": partial(fastclq.hc_pvalue, 6.4, alternative="two-sided"),
@@ -14,20 +16,17 @@ PVALUES = {
 }
 
 
-class Exact:
+class Exact(Brief):
     params = (list(PVALUES), [1000, 10_000, 100_000])
     param_names = ("statistic", "n")
-    repeat = (2, 10, 2.0)
-    rounds = 1
 
     def time_exact(self, statistic, n):
         PVALUES[statistic](n, exact=True)
 
 
-class Default:
+class Default(Brief):
     params = (list(PVALUES), [1000, 10**7, 10**12])
     param_names = ("statistic", "n")
-    rounds = 1
 
     def time_standard(self, statistic, n):
         PVALUES[statistic](n)
@@ -36,10 +35,8 @@ class Default:
         PVALUES[statistic](n, gamma=0.2)
 
 
-class ManyStatistics:
+class ManyStatistics(Brief):
     """A million p-values, beside as many from a law that has a closed form."""
-
-    rounds = 1
 
     def setup(self):
         self.statistics = np.random.default_rng(0).uniform(1, 8, 10**6)

@@ -1,44 +1,71 @@
-"""Streams of simulated subjects, beside the in-memory tests on the same chunk."""
+"""Streams of simulated subjects, beside the in-memory tests and their formulas."""
 
 import pickle
 import time
 import tracemalloc
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
 
 import fastclq
 
+from . import formulas
+from .measure import Brief
 
-class Update:
-    """Ten million cells a view, in chunks or all at once."""
+
+@cache
+def simulated(columns):
+    mean = 2.0 if columns == 1 else np.full(columns, 2 / np.sqrt(columns))
+    return *fastclq.simulate(4 * 10**6 // columns, mean, mean, rng=0)[:2], mean
+
+
+@cache
+def running_stream(columns):
+    """A stream whose memory is in place, as in one that has run for a while."""
+    x, y, mean = simulated(columns)
+    stream = fastclq.Stream(mean, mean)
+    stream.update(x, y)
+    return stream
+
+
+class Update(Brief):
+    """Four million cells a view."""
+
+    params = ([1, 50], [1000, 10**5, 10**6, 4 * 10**6])
+    param_names = ("columns", "cells in a chunk")
+
+    def setup(self, columns, cells):
+        x, y, _ = simulated(columns)
+        self.chunks = list(
+            zip(*[np.split(view, view.size // cells) for view in (x, y)], strict=True)
+        )
+        self.stream = running_stream(columns)
+
+    def time_update(self, columns, cells):
+        for x, y in self.chunks:
+            self.stream.update(x, y)
+
+
+class InMemory(Brief):
+    """The same subjects all at once. With NumPy alone, they must be kept for the three tests."""
 
     params = ([1, 50],)
     param_names = ("columns",)
-    rounds = 1
-    repeat = (2, 10, 0.5)
 
     def setup(self, columns):
-        self.mean = np.full(columns, 2 / np.sqrt(columns))
-        self.x, self.y, _, _ = fastclq.simulate(10**7 // columns, self.mean, self.mean, rng=0)
-        self.stream = fastclq.Stream(self.mean, self.mean)
-        self.feed(1)  # so that its memory is in place, as in a stream that has run for a while
+        self.x, self.y, self.mean = simulated(columns)
 
-    def feed(self, chunks):
-        for x, y in zip(np.split(self.x, chunks), np.split(self.y, chunks), strict=True):
-            self.stream.update(x, y)
-
-    def time_stream_in_10_chunks(self, columns):
-        self.feed(10)
-
-    def time_stream_in_100_chunks(self, columns):
-        self.feed(100)
-
-    def time_lr_test_in_memory(self, columns):
+    def time_lr_test(self, columns):
         fastclq.lr_test(self.x, self.y, theta=self.mean, eta=self.mean)
 
-    def time_hc_test_in_memory(self, columns):
+    def time_hc_test(self, columns):
         fastclq.hc_test(self.x, self.y, theta=self.mean, eta=self.mean)
+
+    def time_three_formulas(self, columns):
+        a, b = (formulas.scores(view, self.mean) / 2 for view in (self.x, self.y))
+        for test in formulas.lr_test, formulas.hc_test, formulas.bonferroni_test:
+            test(a, b, 2.0, 2.0)
 
 
 class Billion:
@@ -68,15 +95,11 @@ class Billion:
     track_peak_allocation.unit = "bytes"
 
 
-class Read:
-    """What can be done at any time with a stream of ten million subjects."""
-
-    rounds = 1
-    repeat = (2, 10, 0.5)
+class Read(Brief):
+    """What can be done at any time with a stream of four million subjects."""
 
     def setup(self):
-        self.stream = fastclq.Stream(2, 2)
-        self.stream.update(*fastclq.simulate(10**7, 2, 2, rng=0)[:2])
+        self.stream = running_stream(1)
 
     def time_hc_test(self):
         self.stream.hc_test()
