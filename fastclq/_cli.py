@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import shlex
@@ -33,6 +35,9 @@ PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff")
 
 def main(argv: Sequence[str] | None = None) -> int:
     """No error may escape: Python would exit with 1, which here means "differ"."""
+    if argv is None:  # as a whole process, a sixth of a short run would go on collecting garbage
+        gc.disable()
+        atexit.register(gc.freeze)
     arguments = make_parser().parse_args(argv)
     commands = {"compare": _run_compare, "example": _run_example, "config": _run_config}
     try:
@@ -67,13 +72,14 @@ def _run_compare(arguments: argparse.Namespace) -> int:
         id_column=arguments.id_column,
         ignore=arguments.ignore,
     )
-    labels = None
+    labels, label_notes = None, list[str]()
     if arguments.labels is not None:
-        labels = read_labels(arguments.labels, arguments.label_column, options)
+        labels, label_notes = read_labels(arguments.labels, arguments.label_column, options)
     with activity("Reading the files"):
         files = read_views(
             sources, options, arguments.subjects_in, count_workers(arguments.workers)
         )
+    notes = files.notes + label_notes
     try:
         with activity("Comparing the views"):
             result = compare(
@@ -86,9 +92,9 @@ def _run_compare(arguments: argparse.Namespace) -> int:
                 workers=arguments.workers,
             )
     except ValueError as error:
-        context = [f"x is {arguments.x} and y is {arguments.y}", *files.notes]
+        context = [f"x is {arguments.x} and y is {arguments.y}", *notes]
         raise ValueError("\n  ".join([str(error), *context])) from None
-    _answer(result, arguments, files.notes, f"X: {arguments.x}\nY: {arguments.y}")
+    _answer(result, arguments, notes, f"X: {arguments.x}\nY: {arguments.y}")
     return VERDICT_STATUS[result.verdict]
 
 

@@ -115,12 +115,25 @@ def test_a_file_as_people_save_it_gives_the_clean_table(save, kind, form):
 
 def test_what_is_set_aside_is_named(save):
     frame = FRAME.assign(symbol="Xist")
-    notes = read(save("Run 7\n" + with_lines(frame, 99, fill(frame, "Total", 1)))).notes
-    assert notes == [
-        "set aside lines above the table: 'Run 7'",
-        "set aside columns that are not measurements: 'symbol'",
-        "set aside rows that are not data or have no id: line 33 ('Total')",
+    path = save("Run 7\n" + with_lines(frame, 99, fill(frame, "Total", 1)))
+    assert read_views([path, save(FRAME, "y.csv")], ReadOptions()).notes == [
+        f"{path}: set aside lines above the table: 'Run 7'",
+        f"{path}: set aside rows that are not data or have no id: line 33 ('Total')",
+        f"{path}: set aside columns that are not measurements: 'symbol'",
     ]
+
+
+def test_a_line_of_labels_that_is_set_aside_is_named(save):
+    path = save("id,sex,cage\na,F,1\nb,M,1\nc,F\nd,M,2\ne,F,2\nf,M,2\n")
+    labels, notes = read_labels(path, "sex", ReadOptions())
+    assert "c" not in labels and "line 4 ('c')" in notes[0]
+
+
+def test_row_numbers_are_not_passed_off_as_ids(save):
+    path = save(FRAME.reset_index(drop=True))
+    assert (
+        "matched by their order" in read_views([path, path], ReadOptions(), ["rows"] * 2).notes[0]
+    )
 
 
 def test_chunks_may_end_anywhere_even_inside_quotes(tmp_path, monkeypatch):
@@ -305,19 +318,19 @@ def test_shared_genes_are_not_taken_for_subjects_whose_ids_differ_by_an_affix(sa
 def test_labels_stay_text_and_may_be_missing(save):
     path = save("Necropsy\n\nid;Sex;cage\n007;F;01\n008;NA;02\n 009 ; M ;\n010;M;02\n")
     options = ReadOptions()
-    assert read_labels(path, "sex", options).to_dict() == {
+    assert read_labels(path, "sex", options)[0].to_dict() == {
         "007": "F",
         "008": None,
         "009": "M",
         "010": "M",
     }
-    assert read_labels(path, "cage", options).tolist() == ["01", "02", None, "02"]
+    assert read_labels(path, "cage", options)[0].tolist() == ["01", "02", None, "02"]
     with pytest.raises(ValueError, match=r"--label-column .* 'Sex', 'cage'"):
         read_labels(path, None, options)
-    assert read_labels(save("sex\nF\nM\nM\nF\n"), None, options).tolist() == list("FMMF")
+    assert read_labels(save("sex\nF\nM\nM\nF\n"), None, options)[0].tolist() == list("FMMF")
 
 
 def test_a_word_for_missing_is_a_group_if_there_is_no_second_one(save):
     path = save("id,cre,drug\na,+,A\nb,-,B\nc,NA,-\nd,-,none\n")
-    assert read_labels(path, "cre", ReadOptions()).tolist() == ["+", "-", None, "-"]
-    assert read_labels(path, "drug", ReadOptions()).tolist() == ["A", "B", None, None]
+    assert read_labels(path, "cre", ReadOptions())[0].tolist() == ["+", "-", None, "-"]
+    assert read_labels(path, "drug", ReadOptions())[0].tolist() == ["A", "B", None, None]

@@ -9,10 +9,10 @@ from .._data.inputs import examples
 from .._data.threads import map_threads
 from .._data.view import View
 from .cells import is_missing
-from .columns import are_whole, subjects_by_name
+from .columns import are_whole, count_up, subjects_by_name
 from .formats import read_table
 from .orientation import find_orientation
-from .table import ReadOptions, Table
+from .table import ReadOptions, Table, set_aside
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,14 @@ def read_views(
     return Files(_as_view(x, "x"), _as_view(y, "y"), notes)
 
 
-def read_labels(source: str, column: str | None, options: ReadOptions) -> pd.Series:
-    """One column of a file as text, indexed by id if the file has ids."""
+def read_labels(
+    source: str, column: str | None, options: ReadOptions
+) -> tuple[pd.Series, list[str]]:
+    """One column of a file as text, indexed by id if the file has ids, and notes on the file."""
     table = read_table(source, replace(options, labels=True))
     names = [name for name in table.annotations if name]
+    if not names:
+        raise ValueError(f"{source}: it has no column of labels beside its ids")
     if column is None and len(names) == 1:
         column = names[0]
     matches = [name for name in names if name == column] or [
@@ -66,7 +70,9 @@ def read_labels(source: str, column: str | None, options: ReadOptions) -> pd.Ser
     if len(groups) == 1:  # "-" beside "+", or "none" beside "drug", is a group
         groups |= {cell for cell in set(cells) if cell.lower() in ("-", "none", "null")}
     labels = [cell if cell in groups else None for cell in cells]
-    return pd.Series(labels, table.rows, object, matches[0])
+    return pd.Series(labels, table.rows, object, matches[0]), [
+        f"{source}: {note}" for note in table.notes
+    ]
 
 
 def _check_column_options(tables: Sequence[Table], options: ReadOptions) -> None:
@@ -86,10 +92,14 @@ def _as_view(table: Table, name: str) -> View:
 
 def _notes(table: Table, options: ReadOptions) -> Iterator[str]:
     yield from table.notes
+    yield from set_aside("columns that are not measurements", [*filter(None, table.annotations)])
     guessed = table.corner not in ("", options.id_column) and not subjects_by_name(table.corner)
     if guessed and table.rows is not None and are_whole(table.rows[:10].tolist()):
         yield f"the numbers in {table.corner!r} are read as ids, not as measurements"
+    ids = table.rows if table.subjects_in == "rows" else table.columns
     if table.subjects_in == "columns":
         yield "the subjects are in columns"
-    if (table.rows if table.subjects_in == "rows" else table.columns) is None:
+    if ids is None:
         yield "it has no ids, so subjects are matched by their order"
+    elif not table.corner and count_up(ids):
+        yield "its ids only count the subjects, so they are matched by their order"

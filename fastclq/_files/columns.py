@@ -1,7 +1,7 @@
 """Tell the id column from annotations and measurements, by their names and first cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .cells import holds_words
 from .table import ReadOptions
@@ -38,7 +38,7 @@ def are_whole(cells: Sequence[str]) -> bool:
     return all(cell.isdecimal() or not cell for cell in cells)
 
 
-def count_up(cells: Sequence[str]) -> bool:
+def count_up(cells: Iterable[str]) -> bool:
     """Whether they are 0, 1, 2 and so on, or the same from 1."""
     return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in (0, 1))
 

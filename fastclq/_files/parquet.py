@@ -10,7 +10,7 @@ from .._data.matrices import frame_values
 from .._extras import import_extra
 from .cells import as_text
 from .columns import sort_columns
-from .table import ReadOptions, Table, check_size, set_aside
+from .table import ReadOptions, Table, check_size
 
 SAMPLE_CELLS = 20_000
 
@@ -37,5 +37,4 @@ def read_parquet(path: Path, part: str, name: str, options: ReadOptions) -> Tabl
         pd.Index(names, dtype=object)[used],
         "" if id_column is None else names[id_column],
         {names[j]: cells for j, cells in text.items()},
-        set_aside("columns that are not measurements", [names[j] for j in aside]),
     )

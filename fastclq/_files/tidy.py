@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._data.view import Floats
 from .cells import is_number
 from .layout import Layout
-from .table import Table, set_aside
+from .table import Table
 
 Mask = NDArray[np.bool_]
 
@@ -63,8 +63,7 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
     if len(names) > 2:
         unused[-1] |= names[-1].lower() in TOTALS
 
-    titles = [layout.names[j] for j in text] + names[unused].tolist()
-    notes = layout.notes + set_aside("columns that are not measurements", [*filter(None, titles)])
+    notes = list(layout.notes)
     if (shown := np.flatnonzero(dropped & ~blank)).size:
         more = f" and {len(shown) - 3:,} more" if len(shown) > 3 else ""
         listed = ", ".join(map(place, shown[:3]))
@@ -76,7 +75,8 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
         None if ids is None else pd.Index(ids[rows], dtype=object),
         pd.Index(names[columns], dtype=object) if layout.has_header else None,
         "" if layout.id_column is None else layout.names[layout.id_column],
-        {layout.names[j]: cells[rows] for j, cells in text.items()},
+        {layout.names[j]: cells[rows] for j, cells in text.items()}
+        | dict.fromkeys(names[unused], ()),
         notes,
     )
 
