@@ -1,17 +1,27 @@
-"""Sparse matrices, memory-mapped files and Dask arrays."""
+"""DataFrames, sparse matrices, AnnData, files on disk and Dask arrays, beside the plain ways."""
 
+import os
+import subprocess
+import sys
+import timeit
 import tracemalloc
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
 
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 from distributed import Client, LocalCluster
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
+from sklearn.metrics import adjusted_rand_score
 
 import fastclq
+
+SIDES = ["fastclq", "plain"]
 
 
 def peak_bytes(function):
@@ -29,22 +39,86 @@ def two_clusters(n, p, seed):
     return values
 
 
+def sparse_genes(n, p):
+    """One cell in 20 is stored, and every other subject has more in the first 50 of them."""
+    rng, stored = np.random.default_rng(0), p // 20
+    columns = rng.integers(0, 20, (n, stored), np.int32) + np.arange(0, p, 20, np.int32)
+    values = 0.5 + rng.standard_exponential((n, stored), np.float32)
+    values[::2, :50] += 2
+    starts = np.arange(0, n * stored + 1, stored, np.int32)
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (n, p))
+
+
+def rand_index(*views):
+    return adjusted_rand_score(*(KMeans(2, random_state=0).fit_predict(view) for view in views))
+
+
+def leading_components(view):
+    return TruncatedSVD(2, random_state=0).fit_transform(view)
+
+
 class Slow:
-    number, repeat, rounds, warmup_time, timeout = 1, (1, 3, 8.0), 1, 0, 600
+    number, repeat, rounds, warmup_time, timeout = 1, 1, 1, 0, 600
+
+
+@cache
+def frames(case, n):
+    dtypes = {"mixed dtypes": ["f4", "f8", "i8"], "nullable": ["Float64", "Int64"]}
+    kinds = dict(enumerate((dtypes.get(case, ["f8"]) * 40)[:40]))
+    ids = [f"subject_{i}" for i in range(n)]
+    x, y = (pd.DataFrame(100 * two_clusters(n, 40, k), ids).round().astype(kinds) for k in (0, 1))
+    return x, y.sample(frac=1, random_state=0) if case == "shuffled ids" else y
+
+
+class Frames:
+    """Two DataFrames of n x 40, indexed by text. A new index has not yet been hashed."""
+
+    params = (["shuffled ids", "mixed dtypes", "nullable"], [1000, 100_000], SIDES)
+    param_names = ("case", "n", "side")
+    repeat, rounds, warmup_time = (2, 10, 0.4), 1, 0.02
+
+    def setup(self, case, n, side):
+        self.views = frames(case, n)
+
+    def time_compare(self, case, n, side):
+        x, y = (view.set_axis(view.index.copy(deep=True)) for view in self.views)
+        fastclq.compare(x, y) if side == "fastclq" else rand_index(*x.align(y, "inner", axis=0))
+
+    def track_allocated_over_input(self, case, n, side):
+        size = sum(view.memory_usage(deep=True).sum() for view in self.views)
+        return peak_bytes(partial(self.time_compare, case, n, side)) / size
+
+    track_allocated_over_input.params = (params[0], [100_000], SIDES)
+    track_allocated_over_input.unit = "ratio"
+
+
+class SparseFormats(Slow):
+    """20,000 cells x 5,000 genes at 5% density, in float32, against 30 proteins."""
+
+    repeat = 3
+    params = (["csc", "coo", "AnnData"], SIDES)
+    param_names = ("format", "side")
+
+    def setup(self, form, side):
+        self.matrix = sparse_genes(20_000, 5000).asformat("csr" if form == "AnnData" else form)
+        self.genes, self.proteins = self.matrix, two_clusters(20_000, 30, 1)
+        if form == "AnnData":
+            import anndata
+
+            self.genes = anndata.AnnData(self.matrix)
+
+    def time_compare(self, form, side):
+        if side == "fastclq":
+            assert fastclq.compare(self.genes, self.proteins).verdict == "consistent"
+        else:
+            rand_index(leading_components(self.matrix), leading_components(self.proteins))
 
 
 class SparseCells(Slow):
     """100,000 cells x 20,000 genes at 5% density, in float32, against 30 proteins."""
 
     def setup_cache(self):
-        rng = np.random.default_rng(0)
-        n, stored = 100_000, 1000
-        columns = rng.integers(0, 20, (n, stored), np.int32) + np.arange(0, 20_000, 20, np.int32)
-        values = 0.5 + rng.standard_exponential((n, stored), np.float32)
-        values[::2, :50] += 2
-        starts = np.arange(0, n * stored + 1, stored, np.int32)
-        genes = sparse.csr_array((values.ravel(), columns.ravel(), starts), (n, 20_000))
-        sparse.save_npz("genes.npz", genes, compressed=False)
+        sparse.save_npz("genes.npz", sparse_genes(100_000, 20_000), compressed=False)
 
     def setup(self):
         self.views = sparse.load_npz("genes.npz"), two_clusters(100_000, 30, 1)
@@ -53,8 +127,7 @@ class SparseCells(Slow):
         assert fastclq.compare(*self.views).verdict == "consistent"
 
     def time_truncated_svd_and_kmeans(self):
-        for view in self.views:
-            KMeans(2, random_state=0).fit(TruncatedSVD(2, random_state=0).fit_transform(view))
+        rand_index(*map(leading_components, self.views))
 
     def track_allocated_over_input(self):
         genes, proteins = self.views
@@ -84,54 +157,79 @@ class OnDisk(Slow):
     track_allocated_per_subject.unit = "bytes"
 
 
-class OnCluster(Slow):
-    """Two persisted arrays of 4,000,000 x 50 in float32, in chunks of 100 MB."""
+def plain_dask_compare(x, y):
+    """K-means on each view's first principal component."""
+    views = [view - view.mean(axis=0) for view in (x, y)]
+    axes = [np.linalg.eigh(gram)[1][:, -1:] for gram in dask.compute(*(v.T @ v for v in views))]
+    return rand_index(*dask.compute(*map(da.matmul, views, axes)))
 
-    params = ([1, 2],)
-    param_names = ("workers",)
+
+def plain_dask_ratio(x, y, mean):
+    """The statistic of `lr_test`, for the likelier orientation and without a p-value."""
+    a, b = x @ mean, y @ mean
+    excess = (da.cosh(a - b) / da.cosh(a + b) - 1).compute()
+    return optimize.minimize_scalar(lambda e: -np.log1p(e * excess).sum(), bounds=(0, 0.5)).fun
+
+
+def merged_streams(x, y, mean):
+    @dask.delayed
+    def summarise(x_chunk, y_chunk):
+        stream = fastclq.Stream(mean, mean)
+        stream.update(x_chunk, y_chunk, workers=1)
+        return stream
+
+    first, *others = dask.compute(*map(summarise, x.to_delayed().ravel(), y.to_delayed().ravel()))
+    for other in others:
+        first.merge(other)
+
+
+def time_on_dask(scheduler):
+    """Print the seconds of each of `OnDask`'s calls."""
     mean = np.full(50, 4 / np.sqrt(50))
 
-    def setup(self, workers):
-        # Spawned workers would start by importing asv's own script, and hang.
-        dask.config.set({"distributed.worker.multiprocessing-method": "fork"})
-        self.cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        )
-        self.client = Client(self.cluster)
+    def make(block_id, view):
+        return two_clusters(500_000, 50, [view, *block_id]) - mean.astype(np.float32)
 
-        def make(block_id, view):
-            return two_clusters(500_000, 50, [view, *block_id]) - center
-
-        center = self.mean.astype(np.float32)
+    with ExitStack() as running:
+        if scheduler != "threads":
+            local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+            cluster = LocalCluster(n_workers=int(scheduler[0]), threads_per_worker=1, **local)
+            running.enter_context(Client(running.enter_context(cluster)))
         chunks = ((500_000,) * 8, (50,))
-        views = [da.map_blocks(make, view=k, chunks=chunks, dtype=np.float32) for k in (0, 1)]
-        self.views = self.client.persist(views)
-        fastclq.lr_test(*self.views, theta=self.mean, eta=self.mean)
+        views = (da.map_blocks(make, view=k, chunks=chunks, dtype=np.float32) for k in (0, 1))
+        x, y = dask.persist(*views)
+        fastclq.lr_test(x, y, theta=mean, eta=mean)  # waits for the data
+        for function in (
+            partial(fastclq.compare, x, y),
+            partial(plain_dask_compare, x, y),
+            partial(fastclq.lr_test, x, y, theta=mean, eta=mean),
+            partial(plain_dask_ratio, x, y, mean),
+            partial(merged_streams, x, y, mean),
+        ):
+            print(timeit.timeit(function, number=1))
 
-    def teardown(self, workers):
-        self.client.close()
-        self.cluster.close()
 
-    def time_compare(self, workers):
-        fastclq.compare(*self.views)
+class OnDask:
+    """Two persisted arrays of 4,000,000 x 50 in float32, in chunks of 100 MB.
 
-    def time_lr_test_known_means(self, workers):
-        fastclq.lr_test(*self.views, theta=self.mean, eta=self.mean)
+    Each scheduler gets a new process: started from asv's, workers hang, whether forked or spawned.
+    """
 
-    def time_stream_of_each_chunk(self, workers):
-        mean = self.mean
+    calls = ("compare", "plain compare", "lr_test", "plain lr_test", "merged streams")
+    params = (calls, ["threads", "1 worker", "2 workers"])
+    param_names = ("call", "scheduler")
+    timeout, unit = 300, "seconds"
 
-        @dask.delayed
-        def summarise(x, y):
-            stream = fastclq.Stream(mean, mean)
-            stream.update(x, y, workers=1)
-            return stream
+    def setup_cache(self):
+        def run(scheduler):
+            code = f"from {__name__} import time_on_dask; time_on_dask({scheduler!r})"
+            paths = os.pathsep.join(str(Path(f).parents[1]) for f in (__file__, fastclq.__file__))
+            printed = subprocess.check_output(
+                [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": paths}
+            )
+            return dict(zip(self.calls, map(float, printed.split()), strict=True))
 
-        first, *others = dask.compute(
-            *map(summarise, *(v.to_delayed().ravel() for v in self.views))
-        )
-        for other in others:
-            first.merge(other)
+        return {scheduler: run(scheduler) for scheduler in self.params[1]}
+
+    def track_time(self, seconds, call, scheduler):
+        return seconds[scheduler][call]
