@@ -183,7 +183,7 @@ def merged_streams(x, y, mean):
         first.merge(other)
 
 
-def time_on_dask(scheduler):
+def print_dask_seconds(scheduler):
     """Print the seconds of each of `OnDask`'s calls."""
     mean = np.full(50, 4 / np.sqrt(50))
 
@@ -222,7 +222,7 @@ class OnDask:
 
     def setup_cache(self):
         def run(scheduler):
-            code = f"from {__name__} import time_on_dask; time_on_dask({scheduler!r})"
+            code = f"from {__name__} import print_dask_seconds; print_dask_seconds({scheduler!r})"
             paths = os.pathsep.join(str(Path(f).parents[1]) for f in (__file__, fastclq.__file__))
             printed = subprocess.check_output(
                 [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": paths}

@@ -158,6 +158,23 @@ def test_counts_without_header_or_ids_lose_no_cell(save):
     assert read(save(counts.set_axis(MICE).to_csv(header=False))).rows.tolist() == MICE
 
 
+def test_a_count_that_could_be_the_ids_is_asked_about(save):
+    rng = np.random.default_rng(0)
+    counts = pd.DataFrame(rng.integers(10**6, size=(30, 4)))
+    other = pd.DataFrame(rng.integers(10**6, size=(30, 4))).assign(ids=counts[0])[["ids", 1, 2, 3]]
+    paths = [
+        save(frame.to_csv(header=False, index=False), name)
+        for frame, name in [(counts, "x.csv"), (other[::-1], "y.csv")]
+    ]
+    with pytest.raises(ValueError, match="--id-column 'column 1'"):
+        read_views(paths, ReadOptions())
+    files = read_views(paths, ReadOptions(id_column="column 1"))
+    assert files.y.ids.tolist() == counts[0][::-1].astype(str).tolist()
+    assert read_views(paths, ReadOptions(ignore=["column 1"])).x.p == 3
+    ranks = save(counts.rank().astype(int).to_csv(header=False, index=False))
+    assert read_views([ranks, ranks], ReadOptions()).x.p == 4
+
+
 def test_columns_may_be_named_by_numbers(save):
     frame = make_frame(MICE, ["400.5", "401.0", "401.5"], "wine")
     assert_holds(read(save(frame)), frame)

@@ -24,7 +24,7 @@ def find_orientation(x: Table, y: Table) -> Way:
         for first, second in itertools.product(OTHER, OTHER)
         if x.subjects_in in (None, first) and y.subjects_in in (None, second)
     ]
-    shared = [way for way in ways if _are_shared(getattr(x, way[0]), getattr(y, way[1]))]
+    shared = [way for way in ways if are_shared(getattr(x, way[0]), getattr(y, way[1]))]
     corners = [table.subjects_in or subjects_by_name(table.corner) for table in (x, y)]
     if not shared:  # rows are matched by position, or the join shows how the ids differ
         nearly = [way for way in ways if _are_alike(getattr(x, way[0]), getattr(y, way[1]))]
@@ -52,7 +52,7 @@ def find_orientation(x: Table, y: Table) -> Way:
     )
 
 
-def _are_shared(first: pd.Index | None, second: pd.Index | None) -> bool:
+def are_shared(first: pd.Index | None, second: pd.Index | None) -> bool:
     if first is None or second is None:
         return False
     fewer, more = sorted((first, second), key=len)
