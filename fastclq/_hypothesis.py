@@ -135,11 +135,12 @@ def _run(
         raise ValueError(f"{given} is given but {absent} is not. Give both means, or neither")
     workers = None if workers is None else count_workers(workers)
     if theta is not None and eta is not None and (small := small_known(test, x, y, theta, eta)):
-        return small
+        return small  # even `as_pair` would add half to its time
     pair = as_pair(x, y, workers)
     left_out = {reason: len(ids) for reason, ids in pair.left_out.items()}
     if theta is not None and eta is not None:
-        result = KNOWN_TESTS[test](known_scores(pair, theta, eta))
+        small = small_known(test, pair.x.matrix, pair.y.matrix, theta, eta)
+        result = small or KNOWN_TESTS[test](known_scores(pair, theta, eta))
     else:
         model = learn(pair, noise, rng)
         result = TestResult(math.nan, math.nan, len(model.x.scores))
