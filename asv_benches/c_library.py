@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ def c_mean(theta):
     return struct.pack("NPPd", theta.size, theta.ctypes.data, 0, 1)
 
 
+@cache
 def load(name):
     return np.ctypeslib.load_library("libfastclq", fastclq.get_library_dir())[f"fastclq_{name}"]
 
