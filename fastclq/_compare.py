@@ -154,6 +154,11 @@ def _judged(result: Comparison, labels: Labels | None) -> Comparison:
             f"discordant subjects of {n:,} cannot be ruled out, and a swap inside one cluster is "
             "invisible to this test."
         )
+        if not result.tolerance and result.subjects["discordance"].to_numpy().max() > 0.5:
+            sentences.append(
+                "Check the uncertain subjects: at least one looks discordant, though noise or an "
+                "outlier could explain it."
+            )
     if mislabelled:
         sentences.insert(
             0 if result.pvalue > result.alpha else 1,

@@ -4,7 +4,6 @@ python studies/error_rates.py [--effort 1.0] [TABLE ...]
 """
 
 import argparse
-import itertools
 import math
 import os
 import zlib
@@ -14,8 +13,7 @@ from functools import partial
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the cells run side by side
 
 import numpy as np
-from noise import BEYOND, GRID, draw
-from scipy import stats
+from noise import BEYOND, GRID, UNSEEN, draw
 
 import fastclq
 
@@ -27,6 +25,7 @@ def outcomes(cell, effort):
     """For each draw: p-value, interval, subjects called discordant, and how many truly are."""
     cell = dict(cell)
     rng = np.random.default_rng(zlib.crc32(repr(cell).encode()))
+    cell.pop("again", None)  # it only changes the seed
     options = {key: cell.pop(key) for key in ("noise", "tolerance") if key in cell}
     rows, padding = [], cell.pop("padding", 0)
     for _ in range(math.ceil(cell.pop("draws") * effort)):
@@ -60,47 +59,56 @@ def row(*cells):
     print("| " + " | ".join(shown) + " |", flush=True)
 
 
-def noise_rows(run, kinds, sizes, variants, share=0.0):
-    """One row a kind: by n, the mean rate and the highest of any separation; then undetermined."""
+def false_alarm_rows(run, kinds, sizes, share=0.0):
+    """In percent: the rate over all separations and the highest at any one; then undetermined.
+
+    A separation whose rate is over 6% gets four times the draws again, since it may be chance.
+    """
     names = [f"n = {n:,}, p = {columns}" for n, columns, _ in sizes]
-    heading("Noise", *names, "Undetermined at a >= 3")
-    cells = {}
+    heading("Noise", *names, *(f"Undetermined, a {which}" for which in ("<= 2", ">= 3")))
     for kind in kinds:
-        shown, clear = [], []
+        variants, shown, close, clear = GRID_CELLS if kind in GRID else [{}], [], [], []
         for n, columns, draws in sizes:
-            common = {"n": n, "kind": kind, "columns": columns, "draws": draws}
+            common = {"n": n, "kind": kind, "columns": columns, "draws": draws / len(variants)}
             if share:
                 common |= {"discordant": round(share * n), "tolerance": share}
-            groups = [run([common | {"length": a} | v for v in variants]) for a in LENGTHS]
-            rates = [rate(group) for group in groups if undetermined(group) < 0.75]
-            every = list(itertools.chain(*groups))
-            shown.append(f"{rate(every):.3f} ({max(rates):.3f})" if rates else "no verdict")
-            clear += groups[2] + groups[3]
-            for (a, variant), result in zip(
-                itertools.product(LENGTHS, variants), every, strict=True
-            ):
-                cells[f"{kind}, n = {n}, p = {columns}, a = {a}, {variant}"] = result[:, 0]
-        row(kind, *shown, undetermined(clear))
-    print("\nThe single cells most surely above 8%, with the chance of as many alarms at 8%:")
-    counts = {name: ((p <= 0.05).sum(), (p <= 1).sum()) for name, p in cells.items()}
-    chances = {name: stats.binom.sf(k - 1, n, 0.08) for name, (k, n) in counts.items()}
-    for name in sorted(chances, key=chances.get)[:4]:
-        print("- {}: {} of {} ({:.2g})".format(name, *counts[name], chances[name]))
+            cells = [common | {"length": a} | v for a in LENGTHS for v in variants]
+            results, step = run(cells), len(variants)
+            groups = [results[k : k + step] for k in range(0, len(cells), step)]
+            close, clear = close + groups[0] + groups[1], clear + groups[2] + groups[3]
+            highest = -math.inf
+            for k, group in enumerate(groups):
+                if rate(group) > 0.06:
+                    again = cells[k * step : (k + 1) * step]
+                    group = group + run([cell | {"again": j} for cell in again for j in range(4)])
+                if undetermined(group) < 0.75:
+                    highest = max(highest, rate(group))
+            both = f"{100 * rate(results):.1f} ({100 * highest:.1f})"
+            shown.append(both if highest >= 0 else "no verdict")
+        row(kind, *shown, *(f"{100 * undetermined(part):.1f}" for part in (close, clear)))
 
 
-def grid(run):
-    sizes = [(200, 1, 150), (1000, 1, 100), (30_000, 1, 25)]
-    noise_rows(run, GRID, [*sizes, (200, 20, 100), (1000, 20, 60), (30_000, 20, 10)], GRID_CELLS)
+def false_alarms(run):
+    sizes = [(200, 1, 400), (1000, 1, 400), (30_000, 1, 60), (100_000, 1, 60)]
+    sizes += [(200, 20, 300), (1000, 20, 300), (100_000, 20, 20)]
+    false_alarm_rows(run, GRID + BEYOND + UNSEEN, sizes)
 
 
 def tolerance(run):
-    sizes = [(200, 1, 50), (1000, 1, 50), (30_000, 1, 15), (1000, 20, 25)]
-    noise_rows(run, GRID, sizes, GRID_CELLS, share=0.05)
+    sizes = [(200, 1, 200), (1000, 1, 200), (30_000, 1, 40), (1000, 20, 100)]
+    false_alarm_rows(run, GRID, sizes, share=0.05)
 
 
-def beyond(run):
-    sizes = [(200, 1, 300), (1000, 1, 200), (100_000, 1, 30), (1000, 20, 100), (100_000, 20, 10)]
-    noise_rows(run, BEYOND, sizes, [{}])
+def small_levels(run):
+    heading("Noise", "Draws with a verdict", "At 0.05", "At 0.01", "At 0.001")
+    for kind in *GRID, "1% outliers":
+        common = {"kind": kind, "draws": 1000}
+        level_row(kind, run([common | {"n": n, "length": a} for n in (200, 1000) for a in (2, 3)]))
+
+
+def level_row(name, results):
+    decided = int((~np.isnan(np.concatenate(results)[:, 0])).sum())
+    row(name, decided, *(f"{rate(results, level):.4f}" for level in (0.05, 0.01, 0.001)))
 
 
 def gaussian(run):
@@ -112,9 +120,7 @@ def gaussian(run):
             "noise": "gaussian",
             "draws": 1000 // (1 + columns // 200),
         }
-        results = run([common | {"length": a} for a in (1.5, 2, 2.5, 3, 4)])
-        decided = int((~np.isnan(np.concatenate(results)[:, 0])).sum())
-        row(f"{n}, {columns}", decided, *(f"{rate(results, p):.4f}" for p in (0.05, 0.01, 0.001)))
+        level_row(f"{n}, {columns}", run([common | {"length": a} for a in (1.5, 2, 2.5, 3, 4)]))
 
 
 def power(run):
@@ -124,7 +130,14 @@ def power(run):
         return float((np.concatenate(results)[:, 0] <= 0.05).mean())
 
     heading("n, a = b, discordant", "Default", 'noise="gaussian"')
-    for n, a, k in (200, 2, 2), (1000, 1.5, 12), (1000, 2, 4), (1000, 3, 1), (500, 3, 3):
+    for n, a, k in (
+        (200, 2, 2),
+        (1000, 1.5, 12),
+        (1000, 2, 4),
+        (1000, 3, 1),
+        (500, 3, 3),
+        (200, 5, 1),
+    ):
         common = {"n": n, "length": a, "discordant": k, "draws": 1000}
         results = run([common, common | {"noise": "gaussian"}])
         row(f"{n}, {a}, {k}", *(found([result]) for result in results))
@@ -170,7 +183,7 @@ def wide(run):
         row(k, rate([result]), undetermined([result]), exact)
 
 
-STUDIES = grid, tolerance, beyond, gaussian, power, intervals, one_cluster, wide
+STUDIES = false_alarms, tolerance, small_levels, gaussian, power, intervals, one_cluster, wide
 TABLES = {study.__name__: study for study in STUDIES}
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ LAWS = {
     "bounded": stats.uniform(),
     "logistic": stats.logistic(),
     "beta(2, 5)": stats.beta(2, 5),
+    "Gumbel": stats.gumbel_r(),
 }
 GRID = list(LAWS)[:5]
 BEYOND = [
@@ -28,15 +29,19 @@ BEYOND = [
     "1% outliers",
     "correlated",
     "95:5",
+    "10% contaminated",
+    "1% wild cells",
+    "unequal spreads",
+    "depth",
 ]
 # No constant of the model was set on these.
 UNSEEN = [
     "logistic",
     "beta(2, 5)",
+    "Gumbel",
     "negative binomial",
-    "1% wild cells",
-    "unequal spreads",
-    "depth",
+    "multivariate t5",
+    "5% contaminated",
 ]
 NORMAL_SCORES = np.linspace(-7, 7, 14 * 2**14 + 1)
 
@@ -64,9 +69,13 @@ def _view(rng, cluster, mean, normal, kind):
     if kind == "1% outliers":
         normal = normal * np.where(rng.random((len(normal), 1)) < 0.01, 10, 1)
     elif kind == "1% wild cells":
-        normal = normal + np.where(
-            rng.random(normal.shape) < 0.01, rng.uniform(-20, 20, normal.shape), 0
-        )
+        normal = normal + (rng.random(normal.shape) < 0.01) * rng.uniform(-20, 20, normal.shape)
+    elif kind == "10% contaminated":
+        normal = normal * np.where(rng.random(normal.shape) < 0.1, 3, 1) / np.sqrt(1.8)
+    elif kind == "5% contaminated":
+        normal = normal * np.where(rng.random((len(normal), 1)) < 0.05, 4, 1) / np.sqrt(1.75)
+    elif kind == "multivariate t5":
+        normal = normal * np.sqrt(3 / rng.chisquare(5, (len(normal), 1)))
     elif kind == "unequal spreads":
         normal = normal * (1 + cluster / 2)
     elif kind == "depth":

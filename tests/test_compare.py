@@ -316,3 +316,13 @@ def test_panels_of_binary_markers(markers):
 def test_a_rare_distant_cluster_is_found():
     x, y = 40 * (np.arange(10_000) < 50) + np.random.default_rng(0).standard_normal((2, 10_000))
     assert fastclq.compare(x, np.roll(y, 2)).discordant == [0, 1, 50, 51]
+
+
+def test_a_lone_suspect_that_an_outlier_could_explain_is_pointed_out():
+    x, y, z, sigma = fastclq.simulate(200, 5.0, 5.0, discordant=1, rng=0)
+    assert fastclq.compare(x, y).verdict == "differ"
+    x[7] = 14
+    result = fastclq.compare(x, y)
+    assert (result.verdict, result.discordant) == ("consistent", [])
+    assert "Check the uncertain subjects" in result.reason
+    assert result.subjects["status"][z != sigma].tolist() == ["uncertain"]

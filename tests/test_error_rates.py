@@ -55,6 +55,14 @@ def test_an_outlier_that_lands_in_the_other_cluster_is_seldom_an_alarm(length, k
 
 
 @pytest.mark.parametrize(
+    ("length", "kind", "columns"),
+    [(2, "10% contaminated", 1), (2, "1% wild cells", 20), (3, "unequal spreads", 1)],
+)
+def test_a_shoulder_or_a_wide_cluster_is_not_discordance(length, kind, columns):
+    assert_at_most(alarms(results(250, 1000, length, kind, columns=columns)), 0.06)
+
+
+@pytest.mark.parametrize(
     ("draws", "n", "length", "kind", "share"),
     [(100, 500, 2.5, "gamma(4)", 0.05), (16, 30_000, 1.5, "log-normal(0.5)", 0.1)],
 )
@@ -92,6 +100,7 @@ def test_false_alarms_of_the_other_learned_tests(test):
         (1000, 2, "Gaussian", 4, 0.59),
         (1000, 3, "Gaussian", 1, 0.8),
         (1000, 3, "Student t5", 10, 0.9),
+        (200, 5, "Gaussian", 1, 0.85),
     ],
 )
 def test_power(n, length, kind, discordant, power):

@@ -53,7 +53,7 @@ def test_round_noise_stops_at_the_first_component(shape):
 @pytest.mark.parametrize("columns", [20, 120, 600])
 def test_a_split_behind_a_nuisance_or_in_small_units_is_not_cut_short(columns):
     rng = np.random.default_rng(0)
-    x, y = draw(rng, 600, 4, "depth", columns=columns, discordant=6)
+    x, y = draw(rng, 600, 5, "depth", columns=columns, discordant=6)
     small = rng.standard_normal((600, columns))
     small[:, :10] = 0.01 * (small[:, :10] + 5 * np.sign(x @ (-1.0) ** np.arange(columns))[:, None])
     for view in 1.0 * x + 3 * rng.standard_normal((600, 1)), small:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from .mixture import Fit, Laws, Mixture, logistic
-from .shapes import SKEW, STRAY, TAIL, freedom
+from .shapes import FAR_SHOULDERS, SKEW, STRAY, TAIL, freedom
 
 LEAST_DOUBT = 1.1
 TAIL_DOUBT = 0.33  # more for a test of zero, where it keeps small p-values from being too small
@@ -40,25 +40,16 @@ class Calibration:
         most = self.doubt + 9 * unit * max(1 - (self._share / 0.3) ** 2, 0)
         return min(self._doubt_of(laws), most)
 
-    def pvalue(self, statistic: float, null: Laws) -> float:
+    def pvalue(self, statistic: float, null: Fit) -> float:
         """For a null hypothesis that allows some discordance."""
-        return self._tail(statistic / self.doubt_under(null), 0.5)
+        return self._tail(statistic / self.doubt_under(null.laws), 0.5)
 
-    def pvalue_at_zero(self, statistic: float, null: Laws) -> float:
+    def pvalue_at_zero(self, statistic: float, null: Fit) -> float:
         """For the null hypothesis of no discordance at all, where only the far tails count."""
-        mixture, unsure = self.mixture, 0.8 * self._heavy + 0.3 * self._skewed
-        if not mixture.flexible:
+        if not self.mixture.flexible:
             return self.pvalue(statistic, null)
-        if mixture.wild and mixture.separation > 15:
-            weight = 0.5  # that far out it is the strays that count, and their law is generous
-        elif mixture.wild or self._misfit > 4:
-            weight = max(0.2 + unsure, 0.5)
-        else:
-            # Where a lone discordant subject would stand out, chance seldom fakes one.
-            standing_out = logistic(null.log_ratio - math.log(self.n))
-            plain = _unit(float((null.discordant * standing_out).sum()))
-            weight = max(0.2 * (1 - plain**1.2) ** 1.4 + unsure * (1 - plain**1.5), 0.05)
-        return self._tail(statistic / (self.doubt_under(null) + TAIL_DOUBT), weight)
+        doubt = self.doubt_under(null.laws) + TAIL_DOUBT
+        return self._tail(statistic / doubt, self._weight_at_zero(null))
 
     def bias(self) -> tuple[float, float]:
         """By how much the estimated share may be too high, and too low, however large n is.
@@ -70,9 +61,31 @@ class Calibration:
         if large == 0:
             return 0.0, 0.0
         overlap = float(np.exp(self._laws.log_agreeing[self._laws.log_ratio > 0]).sum())
-        unsure = _unit(self._heavy + self._skewed) * _unit((6 - self.mixture.separation) / 2)
-        either = min(0.6 * overlap * unsure, 0.2 * self._share)
-        return large * either, large * (either + self._strays)
+        overlap *= _unit(self._heavy + self._skewed + bool(self.mixture.shoulders))
+        overlap *= 0.6 * _unit((6 - self.mixture.separation) / 2)
+        return large * min(overlap, 0.2 * self._share), large * (overlap + self._strays)
+
+    def _weight_at_zero(self, null: Fit) -> float:
+        """A fifth or less for Gaussian clusters, and more for each sign that they are not."""
+        mixture = self.mixture
+        if mixture.wild and mixture.separation > 15:
+            return 0.5  # that far out it is the strays that count, and their law is generous
+        # Discordance skews two clusters towards each other, so a common lean is their own.
+        x0, x1, y0, y1 = null.shapes()[:, SKEW].tolist()
+        lean = _unit(((abs(x0 + x1) + abs(y0 + y1)) / 4 - 1.3 / math.sqrt(self.n)) / 0.02)
+        # A wide cluster's tail shows up sharply inside a narrow one.
+        lopsided = _unit((math.log(mixture.spread_ratio) - 0.25) / 0.6)
+        unsure = 0.8 * self._heavy + 0.33 * max(self._skewed, lean) + 0.2 * lopsided
+        if mixture.shoulders:
+            # Few subjects show too little of a shoulder to tell it from a close cluster's edge.
+            close = _unit(100 / self.n - 0.1) * _unit((10 - mixture.separation) / 2)
+            return max(0.2 + unsure, (0.7 if mixture.shoulders == FAR_SHOULDERS else 0.38) + close)
+        if mixture.wild or self._misfit > 4:
+            return max(0.2 + unsure, 0.5)
+        # Where a lone discordant subject would stand out, chance seldom fakes one.
+        standing_out = logistic(null.laws.log_ratio - math.log(self.n))
+        plain = _unit(float((null.laws.discordant * standing_out).sum()))
+        return max(0.175 * (1 - plain**2) ** 1.3 + unsure * (1 - plain**6), 0.05)
 
     def _doubt_of(self, laws: Laws) -> float:
         """The factor by which doubt about the clusters' tails inflates the share's variance.

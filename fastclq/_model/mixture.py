@@ -15,11 +15,13 @@ from .shapes import (
     ANGLE,
     ANGLE_SD,
     BALANCE,
+    NO_SHOULDERS,
     SHAPE,
     STRAY_SD,
     freedom,
     margins_of,
     prior_of,
+    shoulders_of,
 )
 
 # Bin edges about a cluster's centre, in its spreads: a quarter apart near it, wider far away.
@@ -67,6 +69,7 @@ class Mixture:
         self.n, self.flexible, self.wild = len(x.codes), flexible, wild
         self.valley_margin = min(x.valley.margin, y.valley.margin)
         self.separation = min(x.separation, y.separation)
+        self.spread_ratio = max(x.spread_ratio, y.spread_ratio)
         edges = _edges(x), _edges(y)
         self.cell_of_subject, self.table = _tabulate(x, y, edges, workers)
 
@@ -74,7 +77,8 @@ class Mixture:
         lower, upper = int(self.table[:i, :j].sum()), int(self.table[i:, j:].sum())
         margins = margins_of((x, y), edges, self.flexible, self.wild)
         margins.prior_mean[BALANCE] = math.log((upper + 1) / (lower + 1))
-        prior = prior_of(self.flexible, freedom(self.n))
+        self.shoulders = shoulders_of(x, y) if wild else NO_SHOULDERS
+        prior = prior_of(flexible, self.shoulders, freedom(self.n))
         self._some_strays = self.wild / math.sqrt(self.n) / STRAY_SD
         self._start = np.zeros(prior.effects)
         self.disputed_share = (self.n - lower - upper) / self.n

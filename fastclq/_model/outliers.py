@@ -17,10 +17,11 @@ TELLING_COLUMNS = 4
 def has_wild_scores(scores: Histogram, columns: int) -> bool:
     """Whether any score is far from both clusters, by their spread and by their distance.
 
-    A few hundred subjects may hold just one or two gross outliers. Unless there are columns enough
-    to expose them in their rows, even a mild sign then counts.
+    A few hundred subjects may hold just one or two gross outliers, so there even a mild sign
+    counts, unless their rows can tell or the clusters overlap anyway.
     """
-    scale = 1 if columns >= TELLING_COLUMNS else min(max(scores.n / 1000, 0.15), 1) ** 0.25
+    wary = columns < TELLING_COLUMNS and scores.separation > 4.7
+    scale = min(0.65 * max(scores.n / 100, 1) ** 0.17, 1) if wary else 1
     near = []
     for center, spread in scores.clusters:
         far = scale * max(5 * spread, scores.distance / 3)

@@ -23,6 +23,9 @@ ANGLE, BALANCE, DIRECTION, CORRELATION, PARAMETERS = (4 * SHAPE + k for k in (0,
 
 STEP_PLACES = np.array([-6.5, -3.8, -2.3, -1.3, -0.45, 0.45, 1.3, 2.3, 3.8, 6.5])
 STEPS = np.exp(10 * np.arcsinh(STEP_PLACES / 2))
+# The prior's sd for each two opposite steps, from the innermost out, when all the tails may bend
+# alike: as they do when a small part of the noise is much wider than the rest.
+NO_SHOULDERS, NEAR_SHOULDERS, FAR_SHOULDERS = (), (0.5, 1.2, 1.2), (0.5, 1.2, 1.2, 0.8)
 ANGLE_SD, STRAY_SD = 10.0, 0.1  # priors wide enough to be flat
 
 
@@ -76,28 +79,37 @@ def margins_of(
     return Margins(_basis((low + high) / 2), high - low, strays, sizes, anchors, reached, mean)
 
 
+def shoulders_of(x: Histogram, y: Histogram) -> tuple[float, ...]:
+    """For views with wild scores. It goes by the far sides, which discordance leaves alone."""
+    if x.shorter_tail + y.shorter_tail < 2 * 1.85:
+        return NO_SHOULDERS  # the clusters are skewed
+    return FAR_SHOULDERS if x.far_share(4.5) + y.far_share(4.5) > 0.0075 else NEAR_SHOULDERS
+
+
 @lru_cache(maxsize=16)
-def prior_of(flexible: bool, freedom: float) -> Prior:
+def prior_of(flexible: bool, shoulders: tuple[float, ...], freedom: float) -> Prior:
     margins = range(0, ANGLE, SHAPE)
 
-    def shared(parameter: int, sd: float, among: range = margins) -> list[tuple[list[int], float]]:
-        return [([margin + parameter for margin in among], sd)]
+    def shared(parameter: int, sd: float, among: range = margins) -> dict[int, float]:
+        return {margin + parameter: sd for margin in among}
 
-    def separate(parameter: int, sd: float) -> list[tuple[list[int], float]]:
-        return [([margin + parameter], sd) for margin in margins]
+    def separate(parameter: int, sd: float) -> list[dict[int, float]]:
+        return [{margin + parameter: sd} for margin in margins]
 
-    effects = [([ANGLE], ANGLE_SD), *shared(STRAY, STRAY_SD), ([BALANCE], 3.0), ([DIRECTION], 1.0)]
+    effects = [{ANGLE: ANGLE_SD}, shared(STRAY, STRAY_SD), {BALANCE: 3.0}, {DIRECTION: 1.0}]
     effects += separate(LOCATION, 3.0)
     if flexible:
         effects += separate(STRAY, 0.05) + separate(SCALE, 1.0) + separate(SKEW, 0.3)
-        effects += shared(TAIL, 0.6) + separate(TAIL, 0.08) + shared(PEAK, 0.12)
+        effects += [shared(TAIL, 0.6), *separate(TAIL, 0.08), shared(PEAK, 0.12)]
         for step in range(STEP, SHAPE):
             effects += separate(step, 0.1 * freedom)
-        effects += [([CORRELATION, CORRELATION + 1], 0.4), ([CORRELATION + 2], 0.3)]
-        effects += [([CORRELATION], 0.15), ([CORRELATION + 1], 0.15)]
+        effects += [{CORRELATION: 0.4, CORRELATION + 1: 0.4}, {CORRELATION + 2: 0.3}]
+        effects += [{CORRELATION: 0.15}, {CORRELATION + 1: 0.15}]
     else:
-        effects += shared(SCALE, 3.0, margins[:2]) + shared(SCALE, 3.0, margins[2:])
-    entries = [(p, k, sd) for k, (parameters, sd) in enumerate(effects) for p in parameters]
+        effects += [shared(SCALE, 3.0, margins[:2]), shared(SCALE, 3.0, margins[2:])]
+    for k, sd in enumerate(shoulders):
+        effects.append(shared(STEP + 4 - k, -sd) | shared(STEP + 5 + k, sd))
+    entries = [(p, k, sd) for k, effect in enumerate(effects) for p, sd in effect.items()]
     parameter, effect, loading = map(np.array, zip(*entries, strict=True))
     return Prior(parameter, effect, loading, len(effects))
 

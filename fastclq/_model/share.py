@@ -37,7 +37,7 @@ class Profile:
         edge = edge if self.best.angle < math.pi / 4 else math.pi / 2 - edge
         null = self.mixture.fit_at(edge, self.best)
         drop = self._drop(null)
-        return TestResult(drop, self._calibration.pvalue(drop, null.laws) if drop else 1.0, self.n)
+        return TestResult(drop, self._calibration.pvalue(drop, null) if drop else 1.0, self.n)
 
     def interval(self) -> tuple[float, float]:
         """95% limits. The upper one allows one subject more, as zero in n is worth 3 / n."""
@@ -70,7 +70,7 @@ class Profile:
     def _test_of_zero(self) -> TestResult:
         if self.share == 0 or (drop := self._drop(self._zero)) == 0:
             return TestResult(0.0, 1.0, self.n)
-        return TestResult(drop, self._calibration.pvalue_at_zero(drop, self._zero.laws), self.n)
+        return TestResult(drop, self._calibration.pvalue_at_zero(drop, self._zero), self.n)
 
     @cached_property
     def _lower(self) -> tuple[float, Fit]:

@@ -89,6 +89,29 @@ class Histogram(_kernels.Distribution):
         return (self.clusters[0].spread + self.clusters[1].spread) / 2
 
     @property
+    def spread_ratio(self) -> float:
+        narrow, wide = sorted(cluster.spread for cluster in self.clusters)
+        return wide / narrow
+
+    @property
+    def shorter_tail(self) -> float:
+        """Of the clusters' two far tails: the distance to its 2% point over that to its 16% point.
+
+        It is 2.07 for Gaussian clusters, and about 1.6 on the short side of skewed ones.
+        """
+        lower, ratios = self.count_below(self.valley.place), []
+        for end, size in (0, lower), (self.n, lower - self.n):
+            far, near, middle = (self.score_at(end + size * level) for level in (0.02, 0.16, 0.5))
+            ratios.append((far - middle) / (near - middle or math.inf))
+        return min(ratios)
+
+    def far_share(self, spreads: float) -> float:
+        """The share of subjects that lie this far out, or farther, on their cluster's far side."""
+        lower, upper = self.clusters
+        low, high = lower.center - spreads * lower.spread, upper.center + spreads * upper.spread
+        return 1 - (self.count_below(high) - self.count_below(low)) / self.n
+
+    @property
     def distance(self) -> float:
         return self.clusters[1].center - self.clusters[0].center
 
