@@ -1,8 +1,9 @@
-"""compare and estimate_mean on simulated views, beside scikit-learn with the same threads."""
+"""Learned clusters on simulated views, beside scikit-learn with the same threads."""
 
-import tracemalloc
+from functools import cache
 
 import numpy as np
+import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
@@ -10,99 +11,150 @@ from sklearn.mixture import GaussianMixture
 
 import fastclq
 
-
-def views(n, p, discordant=0, length=3):
-    mean = np.random.default_rng(0).normal(size=p)
-    mean *= length / np.linalg.norm(mean)
-    return fastclq.simulate(n, mean, mean, discordant=discordant, rng=1)[:2]
+from .measure import Brief, extra_memory
 
 
-def agreement(model, x, y):
-    return adjusted_rand_score(model.fit_predict(x), model.fit_predict(y))
+def like_real_data(x):
+    """Mixed units, heavy tails and three factors that the columns share."""
+    rng, (n, p) = np.random.default_rng(2), x.shape
+    factors = rng.standard_t(5, (n, 3)) @ rng.normal(size=(3, p)) / np.sqrt(p)
+    return (x + factors + 0.3 * rng.standard_t(4, x.shape)) * rng.lognormal(0, 0.3, p)
 
 
-class Timed:
-    rounds, repeat, warmup_time, timeout = 1, (3, 15, 2.0), 0.2, 300
-
-
-class Compare(Timed):
-    params = ([(1000, 20), (100_000, 50), (1_000_000, 10)], [0, 0.005])
-    param_names = ("shape", "discordant share")
-
-    def setup(self, shape, share):
-        self.x, self.y = views(*shape, discordant=int(share * shape[0]))
-
-    def time_compare(self, shape, share):
-        fastclq.compare(self.x, self.y)
-
-    def time_gaussian_mixture(self, shape, share):
-        agreement(GaussianMixture(2, random_state=0), self.x, self.y)
-
-    def time_kmeans(self, shape, share):
-        agreement(KMeans(2, random_state=0), self.x, self.y)
-
-    def track_allocated_over_input(self, shape, share):
-        fastclq.compare(self.x[:100], self.y[:100])  # so that imports are not counted
-        tracemalloc.start()
-        fastclq.compare(self.x, self.y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return peak / (self.x.nbytes + self.y.nbytes)
-
-    track_allocated_over_input.unit = "ratio"
-
-
-LAYOUTS = {
-    "float64": lambda x: x,
+FORMS = {
+    "": lambda x: x,
     "float32": lambda x: x.astype(np.float32),
     "Fortran": np.asfortranarray,
     "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
     "integers": lambda x: (100 * x).astype(np.int32),
-    "1% missing": lambda x: np.where(np.random.default_rng(0).random(x.shape) < 0.01, np.nan, x),
+    "pandas": lambda x: pd.DataFrame(np.asfortranarray(x)),
+    "missing": lambda x: np.where(np.random.default_rng(0).random(x.shape) < 0.01, np.nan, x),
+    "rough": like_real_data,
+}
+
+CASES = {  # n, columns, norm of the means, discordant share, form
+    "30 x 5": (30, 5, 4, 0, ""),
+    "1e3 x 1": (1000, 1, 3, 0.005, ""),
+    "1e3 x 20": (1000, 20, 3, 0, ""),
+    "1e3 x 20, 5 discordant": (1000, 20, 3, 0.005, ""),
+    "1e3 x 20 half discordant": (1000, 20, 3, 0.5, ""),
+    "1e3 x 20 far apart": (1000, 20, 40, 0.005, ""),
+    "1e3 x 20 rough": (1000, 20, 4, 0.005, "rough"),
+    "1e3 x 200": (1000, 200, 4, 0.005, ""),
+    "1e3 x 200 rough": (1000, 200, 4, 0.005, "rough"),
+    "1e3 x 5e3 pandas": (1000, 5000, 8, 0.005, "pandas"),
+    "1e3 x 5e3 rough": (1000, 5000, 8, 0.005, "rough"),
+    "1e3 x 5e4 float32": (1000, 50_000, 12, 0.005, "float32"),
+    "1e4 x 20": (10**4, 20, 3, 0.005, ""),
+    "1e4 x 20 rough": (10**4, 20, 4, 0.005, "rough"),
+    "1e4 x 200 rough": (10**4, 200, 4, 0.005, "rough"),
+    "1e4 x 2e3": (10**4, 2000, 4, 0.005, ""),
+    "1e5 x 50": (10**5, 50, 3, 0.005, ""),
+    "1e5 x 50 weak": (10**5, 50, 0.5, 0, ""),
+    "1e5 x 50 far apart": (10**5, 50, 40, 0.005, ""),
+    "1e5 x 50 half discordant": (10**5, 50, 3, 0.5, ""),
+    **{f"1e5 x 50 {form}": (10**5, 50, 3, 0.005, form) for form in list(FORMS)[1:]},
+    "1e6 x 10": (10**6, 10, 3, 0.005, ""),
+    "1e7 x 1": (10**7, 1, 3, 0.005, ""),
 }
 
 
-class Layouts(Timed):
-    """Views of 100,000 x 50. KMeans gets zeros for the missing cells."""
-
-    params = (list(LAYOUTS),)
-    param_names = ("layout",)
-
-    def setup(self, layout):
-        self.x, self.y = map(LAYOUTS[layout], views(100_000, 50))
-
-    def time_compare(self, layout):
-        fastclq.compare(self.x, self.y)
-
-    def time_kmeans(self, layout):
-        x, y = (np.nan_to_num(v) if layout == "1% missing" else v for v in (self.x, self.y))
-        agreement(KMeans(2, random_state=0), x, y)
+@cache
+def views(n, p, length, share=0, form=""):
+    mean = np.random.default_rng(0).normal(size=p)
+    mean *= length / np.linalg.norm(mean)
+    x, y, _, _ = fastclq.simulate(n, mean, mean, discordant=int(share * n), rng=1)
+    return FORMS[form](x.reshape(n, p)), FORMS[form](y.reshape(n, p))
 
 
-class EstimateMean(Timed):
+class Compare(Brief):
+    """The peers cluster each view and take the adjusted Rand index. Missing cells become zeros."""
+
+    params = (list(CASES),)
+    param_names = ("input",)
+    repeat = (3, 9, 0.3)
+
+    def setup(self, case):
+        self.views = views(*CASES[case])
+
+    def agreement(self, model, case):
+        whole = map(np.nan_to_num, self.views) if "missing" in case else self.views
+        return adjusted_rand_score(*map(model.fit_predict, whole))
+
+    def time_compare(self, case):
+        fastclq.compare(*self.views)
+
+    def time_kmeans(self, case):
+        self.agreement(KMeans(2, random_state=0), case)
+
+    def time_gaussian_mixture(self, case):
+        self.agreement(GaussianMixture(2, random_state=0), case)
+
+    time_gaussian_mixture.params = (
+        [case for case in CASES if case.startswith(("1e3 x 20 ", "1e3 x 20,", "1e3 x 200"))]
+        + ["1e3 x 20", "1e4 x 200 rough", "1e5 x 50", "1e6 x 10"],
+    )
+
+    def time_read(self, case):
+        return [np.asarray(view).sum() for view in self.views]
+
+    def track_extra_memory(self, case):
+        fastclq.compare(*views(100, 5, 3))  # so that imports are not counted
+        return extra_memory(lambda: fastclq.compare(*self.views))
+
+    track_extra_memory.unit = "bytes"
+
+
+class LearnedTests(Brief):
+    """The same work as `compare` up to the fit, so its peers are theirs."""
+
+    params = (["1e3 x 20, 5 discordant", "1e6 x 10"], ["lr_test", "hc_test", "bonferroni_test"])
+    param_names = ("input", "test")
+
+    def setup(self, case, test):
+        self.views = views(*CASES[case])
+
+    def time_test(self, case, test):
+        getattr(fastclq, test)(*self.views)
+
+
+class EstimateMean(Brief):
     """Beside the faster of PCA's two accurate solvers that do not take a full SVD."""
 
-    params = ([(1_000_000, 10), (100_000, 200), (10_000, 2000), (500, 20_000)],)
-    param_names = ("shape",)
+    inputs = {  # noqa: RUF012
+        "1e3 x 2": (1000, 2, 3),
+        "1e3 x 20": (1000, 20, 3),
+        "1e3 x 200": (1000, 200, 3),
+        "1e6 x 10": (10**6, 10, 3),
+        "1e5 x 200": (10**5, 200, 3),
+        "1e5 x 200 weak": (10**5, 200, 0.3),
+        "1e5 x 50 float32": (10**5, 50, 3, 0, "float32"),
+        "1e5 x 50 pandas": (10**5, 50, 3, 0, "pandas"),
+        "1e4 x 2e3": (10**4, 2000, 3),
+        "500 x 2e4": (500, 20_000, 6),
+    }
+    params = (list(inputs),)
+    param_names = ("input",)
+    repeat = (3, 9, 0.3)
 
-    def setup(self, shape):
-        self.x = views(*shape, length=3 if shape[0] > shape[1] else 6)[0]
+    def setup(self, case):
+        self.x = views(*self.inputs[case])[0]
 
-    def time_estimate_mean(self, shape):
+    def time_estimate_mean(self, case):
         fastclq.estimate_mean(self.x)
 
-    def time_pca(self, shape):
-        solver = "covariance_eigh" if shape[1] < 1000 else "arpack"
+    def time_pca(self, case):
+        solver = "covariance_eigh" if self.x.shape[1] < 1000 else "arpack"
         PCA(1, svd_solver=solver, random_state=0).fit(self.x)
 
 
 class Rates:
-    """So that a change of speed cannot quietly cost accuracy: 500 draws of 1,000 subjects."""
+    """So that a change of speed cannot quietly cost accuracy: 1,000 draws of 1,000 subjects."""
 
     timeout = 300
 
     def track_false_alarms(self):
-        return fastclq.power(1000, 2, 2, discordant=0, draws=500, rng=0)
+        return fastclq.power(1000, 2, 2, discordant=0, draws=1000, rng=0)
 
     def track_power(self):
-        return fastclq.power(1000, 2, 2, discordant=4, draws=500, rng=0)
+        return fastclq.power(1000, 2, 2, discordant=4, draws=1000, rng=0)

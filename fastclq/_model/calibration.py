@@ -14,7 +14,7 @@ from .mixture import Fit, Laws, Mixture, logistic
 from .shapes import FAR_SHOULDERS, SKEW, STRAY, TAIL, freedom
 
 LEAST_DOUBT = 1.1
-TAIL_DOUBT = 0.33  # more for a test of zero, where it keeps small p-values from being too small
+LEAST_DOUBT_AT_ZERO = 1.45  # keeps small p-values from being too small
 
 
 class Calibration:
@@ -48,7 +48,7 @@ class Calibration:
         """For the null hypothesis of no discordance at all, where only the far tails count."""
         if not self.mixture.flexible:
             return self.pvalue(statistic, null)
-        doubt = self.doubt_under(null.laws) + TAIL_DOUBT
+        doubt = max(self.doubt_under(null.laws), LEAST_DOUBT_AT_ZERO)
         return self._tail(statistic / doubt, self._weight_at_zero(null))
 
     def bias(self) -> tuple[float, float]:

@@ -40,8 +40,10 @@ class Laws(NamedTuple):
 class Fit:
     """The top of the posterior, climbed to from `point` along the directions of `covariance`."""
 
-    def __init__(self, posterior: _kernels.Posterior, point: Floats, covariance: Floats) -> None:
-        self._posterior, self.value = posterior, posterior.maximise(point, covariance)
+    def __init__(
+        self, posterior: _kernels.Posterior, point: Floats, covariance: Floats, rival: float
+    ) -> None:
+        self._posterior, self.value = posterior, posterior.maximise(point, covariance, rival)
         self.point = point  # the prior's effects: the share's angle, the strays, then the rest
         self.covariance = covariance  # the inverse of minus the Hessian, roughly
         self.angle = math.asin(abs(math.sin(point[0] * ANGLE_SD)))  # the share is sin(angle)^2
@@ -99,7 +101,7 @@ class Mixture:
         information = self.posterior.information(point) + np.eye(len(point))
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         covariance = np.linalg.inv(information).astype(np.float64, copy=False)
-        return Fit(self.posterior, point, covariance)
+        return Fit(self.posterior, point, covariance, -math.inf)
 
     def fit_at(self, angle: float, near: Fit) -> Fit:
         """The best fit with the share held at sin(angle)^2, starting from another fit."""
@@ -111,7 +113,7 @@ class Mixture:
         if covariance[0, 0] > 0:
             covariance -= covariance[0, :, None] * (covariance[0] / covariance[0, 0])
             covariance[0] = covariance[:, 0] = 0
-        return Fit(self.posterior, point, covariance)
+        return Fit(self.posterior, point, covariance, near.value)
 
 
 def logistic(log_odds: Floats) -> Floats:

@@ -160,11 +160,13 @@ def _components(variances: Floats, directions: Floats, scale: Floats) -> Compone
 
 def outstanding_columns(variance: Floats, n: int) -> NDArray[np.intp]:
     """Columns that vary more than chance allows beside the typical one, most variable first."""
-    from scipy.special import chdtri
+    from statistics import NormalDist
 
     varying = np.sort(variance[variance > 0])
-    ceiling = median_of_sorted(varying) * chdtri(n - 1, 0.5 / len(varying)) / chdtri(n - 1, 0.5)
-    above = np.flatnonzero(variance > ceiling)
+    # The cube root of a variance is close to normal (Wilson and Hilferty).
+    spread = math.sqrt(2 / (9 * (n - 1)))
+    ratio = 1 - NormalDist().inv_cdf(0.5 / len(varying)) * spread / (1 - spread * spread)
+    above = np.flatnonzero(variance > median_of_sorted(varying) * ratio**3)
     return above[np.argsort(-variance[above])]
 
 

@@ -38,11 +38,12 @@ cdef double log_posterior(Mixture* model, const Prior* prior, const double* poin
     return value - 0.5 * dot(point, 1, point, prior.effects)
 
 
-cdef double climb(Mixture* model, const Prior* prior, double* point,
-                  double* covariance) noexcept nogil:
+cdef double climb(Mixture* model, const Prior* prior, double* point, double* covariance,
+                  double rival) noexcept nogil:
     """BFGS from a given curvature, which lets one fit hand what it learned to the next.
 
-    Directions in which `covariance` is zero stay fixed. Returns the value at the top.
+    Directions in which `covariance` is zero stay fixed. Returns the value at the top, which need
+    be less exact the further it lies below a `rival` value.
     """
     cdef double[MOST_EFFECTS] gradient, new_gradient, new_point, step
     cdef double value = log_posterior(model, prior, point, gradient), new_value = 0, gain, length
@@ -50,7 +51,7 @@ cdef double climb(Mixture* model, const Prior* prior, double* point,
     for _ in range(300):
         multiply(covariance, gradient, size, step)
         gain = dot(&step[0], 1, gradient, size)
-        if gain < 2e-3:
+        if gain < 2e-3 * max(1.0, (rival - value) / 20):
             break
         length = 1
         for k in range(size):
@@ -164,11 +165,11 @@ cdef class Posterior:
                 out[prior.effect[a], prior.effect[b]] += prior.loading[a] * prior.loading[b] * value
         return information
 
-    def maximise(self, double[::1] point, double[:, ::1] covariance):
+    def maximise(self, double[::1] point, double[:, ::1] covariance, double rival):
         """The greatest log posterior. Moves `point` there, and updates `covariance`."""
         cdef double value
         with nogil:
-            value = climb(self.model, &self.prior, &point[0], &covariance[0, 0])
+            value = climb(self.model, &self.prior, &point[0], &covariance[0, 0], rival)
         return value
 
     def laws(self, point):
