@@ -7,7 +7,7 @@ from fastclq import _kernels, detection_boundary, hc_pvalue
 from fastclq._higher.supremum import hc_of_log_odds
 from fastclq._known.means import known_mean
 from fastclq._output.progress import progress
-from fastclq.asymptotic import _log_odds, uncalibrate
+from fastclq.asymptotic import uncalibrate
 
 ALPHA = 0.05
 DRAWS = {10**3: 400, 10**4: 400, 10**5: 200, 10**6: 100}
@@ -59,9 +59,9 @@ def discordant_log_odds(noise, a, b):
     """Discordant subjects' p-values under the sum, difference and optimal statistics."""
     x, y, norm = noise[0] + a, noise[1] - b, np.hypot(a, b)
     return (
-        _log_odds.of_square((a * x + b * y) / norm, norm),
-        _log_odds.of_square((b * x - a * y) / norm, 0),
-        _log_odds.of_contrast(_kernels.pair_contrasts(a * x, b * y), a, b),
+        _kernels.square_log_odds((a * x + b * y) / norm, norm),
+        _kernels.square_log_odds((b * x - a * y) / norm, 0),
+        _kernels.contrast_log_odds(_kernels.pair_contrasts(a * x, b * y), a, b),
     )
 
 

@@ -2,6 +2,7 @@
 
 import known_formulas
 import numpy as np
+import phase_diagram
 import pytest
 from scipy import integrate, special, stats
 
@@ -119,6 +120,12 @@ def test_the_likelihood_ratios_null_law_is_uniform(a, b):
     log_ratios = np.logaddexp(minus, -minus) - np.logaddexp(plus, -plus)
     pvalues = special.expit(_ratio_law.ratio_log_odds(log_ratios, a, b))
     assert stats.kstest(pvalues, "uniform").pvalue > 1e-3
+
+
+def test_the_phase_diagram_has_more_power_with_more_discordant_subjects(monkeypatch):
+    monkeypatch.setitem(phase_diagram.DRAWS, 1000, 2)
+    power = phase_diagram.measure(1000, 0.25)
+    assert np.all(power[:, -1, 0] > 0.99) and power[:, 0, -1].mean() < 0.6
 
 
 @pytest.mark.parametrize("mean", [0, 0.3, 4, 50])
