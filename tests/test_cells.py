@@ -33,6 +33,7 @@ def test_numbers_are_read_as_python_reads_them(value, form):
         ("1\N{NO-BREAK SPACE}234", 1234, 1234),
         ("1'234.5", 1234.5, None),
         ("\N{MINUS SIGN}12,5 %", None, -0.125),
+        ("\N{FULLWIDTH DIGIT SEVEN}\N{FULLWIDTH FULL STOP}5", 7.5, None),
         ("0,123", None, 0.123),
         ("1234,567", None, 1234.567),
         ("1,2345", None, 1.2345),

@@ -21,6 +21,7 @@ TYPESET = str.maketrans(
         "\N{NARROW NO-BREAK SPACE}": " ",
         "\N{THIN SPACE}": " ",
     }
+    | {chr(code + 0xFEE0): chr(code) for code in range(33, 127)}  # the full-width forms of ASCII
 )
 
 
