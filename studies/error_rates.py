@@ -60,10 +60,7 @@ def row(*cells):
 
 
 def false_alarm_rows(run, kinds, sizes, share=0.0):
-    """In percent: the rate over all separations and the highest at any one; then undetermined.
-
-    A separation whose rate is over 6% gets four times the draws again, since it may be chance.
-    """
+    """In percent: the rate over all cells and the highest in any one; then undetermined."""
     names = [f"n = {n:,}, p = {columns}" for n, columns, _ in sizes]
     heading("Noise", *names, *(f"Undetermined, a {which}" for which in ("<= 2", ">= 3")))
     for kind in kinds:
@@ -73,19 +70,22 @@ def false_alarm_rows(run, kinds, sizes, share=0.0):
             if share:
                 common |= {"discordant": round(share * n), "tolerance": share}
             cells = [common | {"length": a} | v for a in LENGTHS for v in variants]
-            results, step = run(cells), len(variants)
-            groups = [results[k : k + step] for k in range(0, len(cells), step)]
-            close, clear = close + groups[0] + groups[1], clear + groups[2] + groups[3]
-            highest = -math.inf
-            for k, group in enumerate(groups):
-                if rate(group) > 0.06:
-                    again = cells[k * step : (k + 1) * step]
-                    group = group + run([cell | {"again": j} for cell in again for j in range(4)])
-                if undetermined(group) < 0.75:
-                    highest = max(highest, rate(group))
-            both = f"{100 * rate(results):.1f} ({100 * highest:.1f})"
-            shown.append(both if highest >= 0 else "no verdict")
+            results = run(cells)
+            close, clear = close + results[: len(cells) // 2], clear + results[len(cells) // 2 :]
+            rates = [
+                settled_rate(run, cell, [result])
+                for cell, result in zip(cells, results, strict=True)
+                if undetermined([result]) < 0.75
+            ]
+            shown.append(f"{100 * rate(results):.1f} ({100 * max(rates):.1f})" if rates else "none")
         row(kind, *shown, *(f"{100 * undetermined(part):.1f}" for part in (close, clear)))
+
+
+def settled_rate(run, cell, results):
+    """A rate over 6% may be chance, so its cell is drawn again until it has 800 draws or more."""
+    while rate(results) > 0.06 and len(results) * cell["draws"] < 800:
+        results += run([cell | {"again": len(results) + k} for k in range(2)])
+    return rate(results)
 
 
 def false_alarms(run):

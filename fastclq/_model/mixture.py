@@ -124,7 +124,7 @@ def _edges(scores: Histogram) -> Floats:
     valley, (lower, upper) = scores.valley.place, scores.clusters
     below, above = lower.center + lower.spread * OFFSETS, upper.center + upper.spread * OFFSETS
     inner = np.concatenate([below[below < valley], [valley], above[above > valley]])
-    scores.snap_all(inner)
+    scores.snap(inner)
     inner = inner[np.append(True, inner[1:] > inner[:-1])]
     first, last = scores.knots[0], scores.knots[-1]
     start, stop = inner.searchsorted(first, "right"), inner.searchsorted(last)

@@ -68,10 +68,10 @@ cdef class Distribution:
         self.knots, self.below, self.places, self.ranks = knots, below, knots, below
         self.n = self.ranks[self.ranks.shape[0] - 1]
 
-    cpdef double count_below(self, double score) noexcept:
+    def count_below(self, double score):
         return interpolate(&self.places[0], &self.ranks[0], self.places.shape[0], score)
 
-    cpdef double score_at(self, double rank) noexcept:
+    def score_at(self, double rank):
         return interpolate(&self.ranks[0], &self.places[0], self.places.shape[0], rank)
 
     def largest_heap(self):
@@ -82,7 +82,7 @@ cdef class Distribution:
             most = max(most, self.ranks[j + 1] - self.ranks[j])
         return most / self.n
 
-    cpdef double snap(self, double edge) noexcept:
+    cdef double snapped(self, double edge) noexcept:
         """Move an edge that would cut through tied scores to their nearer side."""
         if not self.places[0] < edge < self.places[self.places.shape[0] - 1]:
             return edge
@@ -92,10 +92,10 @@ cdef class Distribution:
         cdef double left = self.places[after - 1], right = self.places[after]
         return left if edge - left < right - edge else right
 
-    def snap_all(self, double[::1] edges):
+    def snap(self, double[::1] edges):
         cdef Py_ssize_t j
         for j in range(edges.shape[0]):
-            edges[j] = self.snap(edges[j])
+            edges[j] = self.snapped(edges[j])
 
     def deepest_window(self, double first, double last, windows):
         """The place and the depth, in standard errors, of the clearest dip between two peaks.
@@ -106,10 +106,11 @@ cdef class Distribution:
         cdef double step = (last - first) / 80, depth = 0, place = GRID // 2
         cdef Py_ssize_t j
         for j in range(GRID):
-            below[j] = self.count_below(first + step * (j - 80))
+            below[j] = interpolate(&self.places[0], &self.ranks[0], self.places.shape[0],
+                                   first + step * (j - 80))
         for half, handicap in windows.items():
             deepen(below, half, handicap, &depth, &place)
-        return self.snap(first + step * (place - 80)), depth
+        return self.snapped(first + step * (place - 80)), depth
 
 
 def occupied_bins(const Py_ssize_t[::1] counts):
