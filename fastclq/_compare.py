@@ -52,7 +52,7 @@ def compare(
     tolerance : float
         The discordant share that still counts as consistent, from 0 to below 0.5.
     rng : int or Generator, optional
-        Starts the search for components in views of over 256 columns. Without it, calls repeat.
+        Starts the search for components in views of over 64 columns. Without it, calls repeat.
     workers : int, optional
         Threads to use; by default, all cores. It never changes the result.
 
@@ -97,7 +97,7 @@ def compare(
         else:
             pvalue, share, interval = test.pvalue, profile.share, profile.interval()
             # Near a share of one half the views are unrelated, and no subject is the exception.
-            nameable = min(pvalue, profile.test().pvalue) <= alpha and interval[1] < 0.45
+            nameable = profile.test().pvalue <= alpha and interval[1] < 0.45
     names = ["A", "B"] if recorded is None else recorded.names
     subjects = subject_table(learned, ids, names, recorded, alpha, nameable)
     undetermined = Comparison(

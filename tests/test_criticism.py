@@ -193,6 +193,14 @@ def test_edge_cases_have_the_right_answer(p, statistic, pvalue, threshold):
     assert fastclq.berk_jones(p).pvalue == pytest.approx(pvalue, rel=0.01)
 
 
+@pytest.mark.parametrize("function", [fastclq.higher_criticism, fastclq.berk_jones])
+@pytest.mark.parametrize("n", [4, 100_000])
+def test_a_negative_zero_is_a_zero(function, n):
+    rest = np.random.default_rng(0).random(n - 1)
+    assert function([-0.0, *rest]) == function([0.0, *rest])
+    assert function([[-0.0, *rest]] * 2).pvalue.tolist() == [0, 0]
+
+
 def test_a_tie_for_the_maximum_gives_the_smallest_threshold():
     assert fastclq.higher_criticism([1, 0.5, 0], alternative="two-sided").threshold == 0
 

@@ -131,4 +131,26 @@ def test_dropouts_in_a_lone_column_are_not_swaps():
 
 def test_a_comb_of_rounded_values_is_no_discordance():
     assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
+    assert not any(alarms(results(3, 100_000, 3, "rounded", columns=20)))
     assert not any(alarms(results(6, 30_000, 1.5, "rounded")))
+
+
+def test_outliers_in_a_large_study_are_no_discordance():
+    assert_at_most(alarms(results(80, 30_000, 3, "1% outliers")), 0.05)
+
+
+def test_a_tolerance_never_makes_the_verdict_harsher():
+    exact, lenient = (
+        results(40, 300, 3, "5% contaminated", options={"tolerance": t}) for t in (0, 1e-6)
+    )
+    assert all(a.pvalue <= b.pvalue for a, b in zip(exact, lenient, strict=True))
+
+
+@pytest.mark.parametrize("missing", [False, True])
+def test_a_swap_is_not_taken_for_an_outlier_beside_one_column_or_a_missing_cell(missing):
+    found = []
+    for seed in range(60):
+        x, y, z, sigma = fastclq.simulate(1000, 3.0, [6.0] * 4, discordant=1, rng=seed)
+        y[z != sigma, 0] *= np.nan if missing else 1
+        found.append(fastclq.compare(x, y))
+    assert_at_most([each.verdict != "differ" for each in found], 0.1)

@@ -53,3 +53,16 @@ def test_the_gaussian_statistic_is_the_plain_profile_likelihood_ratio():
     statistic = fastclq.lr_test(x, y, noise="gaussian").statistic
     assert statistic == pytest.approx(2 * (null.fun - free.fun), rel=0.06)
     assert fastclq.compare(x, y, noise="gaussian").share == pytest.approx(free.x[7], rel=0.06)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_gradient_is_the_slope_among_very_far_outliers(seed):
+    rng = np.random.default_rng(seed)
+    views = draw(rng, 1000, 3, discordant=100)
+    model = Mixture(*(histogram(v[:, 0] + rng.standard_cauchy(1000)) for v in views), True, True, 1)
+    point = model.fit().point
+    point += rng.normal(0, 0.3, len(point))
+    steps = 1e-6 * np.eye(len(point))
+    values = [[model.posterior.evaluate(point + way * s)[0] for s in steps] for way in (1, -1)]
+    slope = np.subtract(*values) / 2e-6
+    np.testing.assert_allclose(model.posterior.evaluate(point)[1], slope, rtol=1e-3, atol=0.05)

@@ -8,6 +8,7 @@ import fastclq
 from fastclq._data.inputs import as_view
 from fastclq._split.histogram import WINDOWS, histogram
 from fastclq._split.ridge import RIDGES, regress
+from fastclq._split.search import leading_split
 from fastclq._split.space import Space
 
 
@@ -77,3 +78,11 @@ def test_ridge_scores_leave_each_subject_out():
             )
             errors.append(abs((z * np.array(list(fits))).sum(axis=1) - found).max())
     assert min(errors) < 1e-9
+
+
+def test_a_faint_rare_cluster_is_not_lost_to_the_short_cut():
+    for seed in range(30):
+        x = np.random.default_rng(seed).standard_normal((1000, 300))
+        x[:30] += 7 / np.sqrt(300)
+        quick, thorough = space_of(x), space_of(x, supervised=True)
+        assert leading_split(quick).split >= leading_split(thorough).split

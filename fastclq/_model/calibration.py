@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from .mixture import Fit, Laws, Mixture, logistic
-from .shapes import FAR_SHOULDERS, SKEW, STRAY, TAIL, freedom
+from .shapes import FAR_SHOULDERS, SKEW, STRAY, TAIL, freedom, stray_odds
 
 LEAST_DOUBT = 1.1
 LEAST_DOUBT_AT_ZERO = 1.45  # keeps small p-values from being too small
@@ -28,7 +28,7 @@ class Calibration:
         shapes = best.shapes().T.tolist()
         self._heavy = _unit(sum(shapes[TAIL]) / 4 / 0.6) * mixture.flexible
         self._skewed = _unit((math.hypot(*shapes[SKEW]) / 2 - 0.1) / 0.3)
-        self._strays = sum(root**2 / (1 + 25 * root**2) for root in shapes[STRAY]) / 4
+        self._strays = sum(map(stray_odds, shapes[STRAY])) / 4
         self.doubt = self._doubt_of(best.laws)
 
     def doubt_under(self, laws: Laws) -> float:
@@ -76,6 +76,7 @@ class Calibration:
         # A wide cluster's tail shows up sharply inside a narrow one.
         lopsided = _unit((math.log(mixture.spread_ratio) - 0.25) / 0.6)
         unsure = 0.8 * self._heavy + 0.33 * max(self._skewed, lean) + 0.2 * lopsided
+        unsure += 0.25 * self._skewed * _unit(5 - mixture.separation)
         if mixture.shoulders:
             # Few subjects show too little of a shoulder to tell it from a close cluster's edge.
             close = _unit(100 / self.n - 0.1) * _unit((10 - mixture.separation) / 2)
@@ -100,7 +101,11 @@ class Calibration:
         steps = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
         passed = np.bincount(steps, laws.discordant).cumsum()
         overlap = self.n * math.exp(-passed.searchsorted(0.75 * passed[-1]) / 32)
-        return LEAST_DOUBT + overlap / 200 * max(self._misfit / 2, 1)
+        # A far shoulder is a rough stand-in for outliers, so less of its overlap can be trusted.
+        trusted = 25 if self.mixture.shoulders == FAR_SHOULDERS else 200
+        # Scores that fit no smooth shape, such as a comb of rounded values, distort the tails too.
+        rough = max(self._misfit / 4 - 1, 0) * _unit((10 - self.mixture.separation) / 3)
+        return LEAST_DOUBT + overlap / trusted * max(self._misfit / 2, 1) + rough
 
     def _tail(self, chi_square: float, weight: float) -> float:
         # A small sample that barely shows a valley owes it partly to luck, which thins its tails.

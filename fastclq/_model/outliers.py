@@ -10,8 +10,8 @@ from .._split.histogram import Histogram, histogram
 from .._split.search import Scoring
 from .._split.space import Space
 
-MOST_INSPECTED = 20
-TELLING_COLUMNS = 4
+MOST_INSPECTED = 20  # of the disputed subjects' rows
+TELLING_COLUMNS = 4  # with fewer in a view, a gross outlier's row can look ordinary
 
 
 def has_wild_scores(scores: Histogram, columns: int) -> bool:
@@ -47,6 +47,7 @@ def has_wild_rows(
         _distances(space, scoring, rows, scoring.upper[disputed]).max()
         > 2 * space.varying_count + 25
         for space, scoring in zip(spaces, scorings, strict=True)
+        if space.varying_count > 1
     )
 
 
@@ -59,8 +60,8 @@ def _distances(
     above = np.count_nonzero(scoring.upper)
     root_odds = math.sqrt(above / (len(scoring.upper) - above))
     centers = np.where(upper, 1 / root_odds, -root_odds)[:, None] * scoring.correlations
-    gaps = (space.view.few_rows(rows) - space.moments.mean) / sd - centers
-    return (gaps * gaps / np.maximum(1 - scoring.correlations**2, 0.01)).sum(axis=1)
+    gaps = (space.raw.few_rows(rows) - space.moments.mean) / sd - centers
+    return np.nansum(gaps * gaps / np.maximum(1 - scoring.correlations**2, 0.01), axis=1)
 
 
 def tamed(scoring: Scoring) -> Histogram:

@@ -114,6 +114,11 @@ def prior_of(flexible: bool, shoulders: tuple[float, ...], freedom: float) -> Pr
     return Prior(parameter, effect, loading, len(effects))
 
 
+def stray_odds(parameter: float) -> float:
+    """As `add_strays` in kernels/margins.pxi has them."""
+    return parameter**2 / (1 + 25 * parameter**2)
+
+
 def freedom(n: float) -> float:
     """How much more freedom the shapes get at large n, where a small misfit would show."""
     return min(max(n / 1000, 1) ** 0.25, 4)

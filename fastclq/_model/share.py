@@ -37,7 +37,9 @@ class Profile:
         edge = edge if self.best.angle < math.pi / 4 else math.pi / 2 - edge
         null = self.mixture.fit_at(edge, self.best)
         drop = self._drop(null)
-        return TestResult(drop, self._calibration.pvalue(drop, null) if drop else 1.0, self.n)
+        pvalue = self._calibration.pvalue(drop, null) if drop else 1.0
+        # This null hypothesis includes a share of zero, so it can be no easier to reject.
+        return TestResult(drop, max(pvalue, self._test_of_zero.pvalue), self.n)
 
     def interval(self) -> tuple[float, float]:
         """95% limits. The upper one allows one subject more, as zero in n is worth 3 / n."""

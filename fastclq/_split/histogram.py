@@ -12,7 +12,7 @@ from .._data.threads import map_threads
 from .._data.view import Floats, row_blocks
 
 BINS = 2**14
-# Window widths, in fortieths of the span of the scores, each with a handicap:
+# Windows' half widths, in 80ths of the span of the scores, each with a handicap:
 # narrow windows fit in more places, so they find more dips by chance.
 WINDOWS = {4: 0.7, 6: 0.3, 9: 0.0, 13: 0.0}
 

@@ -116,12 +116,15 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
             scores[_unplaced(space, weights**2 * space.moments.variance)] = np.nan
         return _scoring(space, scores, weights)
 
+    def of_rank(rank: int) -> list[Scoring]:
+        found = [each.weights[rank] for each in space.scalings if rank < len(each.weights)]
+        return [along(w) for k, w in enumerate(found) if not _nearly_one_of(w, found[:k], space)]
+
+    if space.lone_component:
+        yield 0.0, of_rank(0)
+        space.drop_short_cut()  # it showed no clear valley
     for rank in range(RANKS):
-        directions = [each.weights[rank] for each in space.scalings if rank < len(each.weights)]
-        directions = [
-            w for k, w in enumerate(directions) if not _nearly_one_of(w, directions[:k], space)
-        ]
-        yield (0.8 if rank else 0.0), [along(weights) for weights in directions]
+        yield (0.8 if rank else 0.0), of_rank(rank)
     if space.varying_count > 1:
         # A split that one column carries leaves no trace in the correlations.
         column = along(1.0 * (np.arange(space.view.p) == space.bimodality().argmin()))

@@ -72,6 +72,10 @@ class Space:
             return None
         return lone_component(self.view, self.moments, self.varying.astype(float), self.seed)
 
+    def drop_short_cut(self) -> None:
+        self.lone_component = None
+        del self.scalings
+
     def screen_by(self, target: Floats) -> None:
         """Where only the leading components are known, add those of the columns that plainly
         follow a centred target. So few pass, by so much, that no one subject decides which."""

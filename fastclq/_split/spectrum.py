@@ -120,7 +120,7 @@ def principal_components(
 def lone_component(view: View, moments: Moments, scale: Floats, seed: int) -> Components | None:
     """The first component, if all the rest could be round noise, as in the paper's model.
 
-    Then there is nothing to learn from the rest, or from any other scaling of the columns.
+    If it shows two clusters, the rest and other scalings of the columns have little to add.
     """
     variances = np.sort(moments.variance[scale > 0])
     p, trace = len(variances), float(variances.sum())
@@ -144,9 +144,9 @@ def lone_component(view: View, moments: Moments, scale: Floats, seed: int) -> Co
         outside = standing_out(search.values) & ((search.values > trace / p) | (p < view.n))
         if outside[:-1].any():
             return None
-        # By this step, a component strong enough to show a valley has outgrown the random start.
+        # By this step, most components that matter have outgrown the random start.
         if search.steps > 1 + 0.8 * math.log(p) and (search.converged or not outside[-1]):
-            return _components(*search.leading(1), scale)
+            return _components(*search.leading(1), scale) if search.converged else None
     return None
 
 

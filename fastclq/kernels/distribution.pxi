@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, sqrt
 import numpy as np
 
 cdef enum:
-    GRID = 241  # places at which a valley is sought: the scores' span in 80 steps, and as far again
+    GRID = 241  # where a valley is sought: the scores' span in 80 steps, and 80 on either side
 
 
 cdef inline Py_ssize_t count_at_most(const double* rising, Py_ssize_t size,

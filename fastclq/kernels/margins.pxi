@@ -118,10 +118,11 @@ cdef inline void add_strays(Margin* margin, double root) noexcept nogil:
     cdef Py_ssize_t j
     memcpy(strays, margin.strays, margin.size * sizeof(double))
     for j in range(margin.size):
-        density = simd_exp(margin.log_mass[j]) + odds * strays[j]
+        regular = simd_exp(margin.log_mass[j])
+        density = regular + odds * strays[j]
         pull = strays[j] / density
         stray, score = odds * pull, margin.score[j]
-        regular = 1 - stray
+        regular /= density  # far out, 1 - stray would be rounding noise, times huge slopes
         margin.log_mass[j], margin.score[j] = simd_log(density / (1 + odds)), regular * score
         margin.mass_low[j] *= regular
         margin.mass_high[j] *= regular

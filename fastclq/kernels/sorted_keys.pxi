@@ -14,7 +14,7 @@ MOST_SORTED = SHORT_SET
 cdef inline double rough_hc(const Rule* rule, double rank, double p) noexcept nogil:
     """HC's term, squared with its sign, over a constant."""
     cdef double n = rule.n, gap = rank - n * p if p <= 0.5 else n * (1 - p) - (n - rank)
-    cdef double variance = rank * (n - rank) if rule.form == BY_RANK else p * (1 - p)
+    cdef double variance = rank * (n - rank) if rule.form == BY_RANK else fabs(p) * (1 - p)
     gap = max(gap, 1 - gap) if rule.deficit else gap
     return gap * fabs(gap) / variance if gap != 0 else 0
 

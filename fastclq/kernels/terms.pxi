@@ -22,7 +22,7 @@ cdef struct Rule:
 
 
 cdef Point uniform_cdf(double key, double a, double b) noexcept nogil:
-    return Point(key, key, 1 - key, sqrt(key * (1 - key)))
+    return Point(key, key, 1 - key, sqrt(fabs(key) * (1 - key)))  # a p-value may be -0.0
 
 
 cdef Point logistic_cdf(double key, double a, double b) noexcept nogil:
