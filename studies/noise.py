@@ -33,6 +33,7 @@ BEYOND = [
     "1% wild cells",
     "unequal spreads",
     "depth",
+    "5% contaminated",
 ]
 # No constant of the model was set on these.
 UNSEEN = [
@@ -41,7 +42,6 @@ UNSEEN = [
     "Gumbel",
     "negative binomial",
     "multivariate t5",
-    "5% contaminated",
 ]
 NORMAL_SCORES = np.linspace(-7, 7, 14 * 2**14 + 1)
 

@@ -137,6 +137,7 @@ def test_a_comb_of_rounded_values_is_no_discordance():
 
 def test_outliers_in_a_large_study_are_no_discordance():
     assert_at_most(alarms(results(80, 30_000, 3, "1% outliers")), 0.05)
+    assert_at_most(alarms(results(25, 20_000, 5, "1% wild cells", columns=20)), 0.05)
 
 
 def test_a_tolerance_never_makes_the_verdict_harsher():

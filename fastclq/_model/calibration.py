@@ -11,10 +11,21 @@ import math
 import numpy as np
 
 from .mixture import Fit, Laws, Mixture, logistic
-from .shapes import FAR_SHOULDERS, SKEW, STRAY, TAIL, freedom, stray_odds
+from .shapes import (
+    FAR_SHOULDERS,
+    NEAR_SHOULDERS,
+    NO_SHOULDERS,
+    SKEW,
+    STRAY,
+    TAIL,
+    freedom,
+    stray_odds,
+)
 
 LEAST_DOUBT = 1.1
 LEAST_DOUBT_AT_ZERO = 1.45  # keeps small p-values from being too small
+# The overlap that adds one to the doubt. A shoulder is only a rough stand-in for outliers.
+TRUSTED_OVERLAP = {NO_SHOULDERS: 200, NEAR_SHOULDERS: 60, FAR_SHOULDERS: 25}
 
 
 class Calibration:
@@ -49,6 +60,10 @@ class Calibration:
         if not self.mixture.flexible:
             return self.pvalue(statistic, null)
         doubt = max(self.doubt_under(null.laws), LEAST_DOUBT_AT_ZERO)
+        if self.mixture.wild:
+            # Between distant clusters the fit can miss a thin tail that the far sides plainly show.
+            shown = math.sqrt(max(self.mixture.mirror_images - 3, 0))
+            doubt += 1.4 * shown * _unit(self.mixture.separation - 6.5)
         return self._tail(statistic / doubt, self._weight_at_zero(null))
 
     def bias(self) -> tuple[float, float]:
@@ -80,7 +95,7 @@ class Calibration:
         if mixture.shoulders:
             # Few subjects show too little of a shoulder to tell it from a close cluster's edge.
             close = _unit(100 / self.n - 0.1) * _unit((10 - mixture.separation) / 2)
-            return max(0.2 + unsure, (0.7 if mixture.shoulders == FAR_SHOULDERS else 0.38) + close)
+            return max(0.2 + unsure, (0.8 if mixture.shoulders == FAR_SHOULDERS else 0.38) + close)
         if mixture.wild or self._misfit > 4:
             return max(0.2 + unsure, 0.5)
         # Where a lone discordant subject would stand out, chance seldom fakes one.
@@ -101,8 +116,7 @@ class Calibration:
         steps = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
         passed = np.bincount(steps, laws.discordant).cumsum()
         overlap = self.n * math.exp(-passed.searchsorted(0.75 * passed[-1]) / 32)
-        # A far shoulder is a rough stand-in for outliers, so less of its overlap can be trusted.
-        trusted = 25 if self.mixture.shoulders == FAR_SHOULDERS else 200
+        trusted = TRUSTED_OVERLAP[self.mixture.shoulders]
         # Scores that fit no smooth shape, such as a comb of rounded values, distort the tails too.
         rough = max(self._misfit / 4 - 1, 0) * _unit((10 - self.mixture.separation) / 3)
         return LEAST_DOUBT + overlap / trusted * max(self._misfit / 2, 1) + rough

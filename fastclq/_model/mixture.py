@@ -72,6 +72,8 @@ class Mixture:
         self.valley_margin = min(x.valley.margin, y.valley.margin)
         self.separation = min(x.separation, y.separation)
         self.spread_ratio = max(x.spread_ratio, y.spread_ratio)
+        # Subjects as far out on a far side as one that lands in the other cluster is on the near.
+        self.mirror_images = self.n * sum(view.far_share(view.separation - 2) for view in (x, y))
         edges = _edges(x), _edges(y)
         self.cell_of_subject, self.table = _tabulate(x, y, edges, workers)
 
