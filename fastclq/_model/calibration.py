@@ -62,7 +62,7 @@ class Calibration:
         doubt = max(self.doubt_under(null.laws), LEAST_DOUBT_AT_ZERO)
         if self.mixture.wild:
             # Between distant clusters the fit can miss a thin tail that the far sides plainly show.
-            shown = math.sqrt(max(self.mixture.mirror_images - 3, 0))
+            shown = math.sqrt(max(self.mixture.mirror_images - 5, 0))
             doubt += 1.4 * shown * _unit(self.mixture.separation - 6.5)
         return self._tail(statistic / doubt, self._weight_at_zero(null))
 
