@@ -60,7 +60,7 @@ class Calibration:
         if not self.mixture.flexible:
             return self.pvalue(statistic, null)
         doubt = max(self.doubt_under(null.laws), LEAST_DOUBT_AT_ZERO)
-        if self.mixture.wild:
+        if self.mixture.shoulders:
             # Between distant clusters the fit can miss a thin tail that the far sides plainly show.
             shown = math.sqrt(max(self.mixture.mirror_images - 5, 0))
             doubt += 1.4 * shown * _unit(self.mixture.separation - 6.5)
@@ -94,7 +94,7 @@ class Calibration:
         unsure += 0.25 * self._skewed * _unit(5 - mixture.separation)
         if mixture.shoulders:
             # Few subjects show too little of a shoulder to tell it from a close cluster's edge.
-            close = _unit(100 / self.n - 0.1) * _unit((10 - mixture.separation) / 2)
+            close = _unit(130 / self.n - 0.13) * _unit((10 - mixture.separation) / 2)
             return max(0.2 + unsure, (0.8 if mixture.shoulders == FAR_SHOULDERS else 0.38) + close)
         if mixture.wild or self._misfit > 4:
             return max(0.2 + unsure, 0.5)
