@@ -73,6 +73,7 @@ class Compare(Brief):
     params = (list(CASES),)
     param_names = ("input",)
     repeat = (3, 9, 0.3)
+    warmup_time = 0.4  # scikit-learn's first calls on small input take up to three times as long
 
     def setup(self, case):
         self.views = views(*CASES[case])
