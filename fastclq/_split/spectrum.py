@@ -65,7 +65,8 @@ def refuse_extreme_units(view: View, moments: Moments) -> None:
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
-    return np.asarray(view.projected(weights, offset).matrix)[:, 0]
+    # Scores from a cluster lie in a message's buffer, which need not be aligned.
+    return blocks.readable(np.asarray(view.projected(weights, offset).matrix))[:, 0]
 
 
 def back_project(view: View, weights: Floats) -> Floats:
