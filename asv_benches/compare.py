@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
@@ -11,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 
 import fastclq
 
-from .measure import Brief, extra_memory
+from .measure import LAYOUTS, Brief, extra_memory
 
 
 def like_real_data(x):
@@ -21,13 +20,8 @@ def like_real_data(x):
     return (x + factors + 0.3 * rng.standard_t(4, x.shape)) * rng.lognormal(0, 0.3, p)
 
 
-FORMS = {
-    "": lambda x: x,
-    "float32": lambda x: x.astype(np.float32),
-    "Fortran": np.asfortranarray,
-    "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
+FORMS = LAYOUTS | {
     "integers": lambda x: (100 * x).astype(np.int32),
-    "pandas": lambda x: pd.DataFrame(np.asfortranarray(x)),
     "missing": lambda x: np.where(np.random.default_rng(0).random(x.shape) < 0.01, np.nan, x),
     "rough": like_real_data,
 }

@@ -4,24 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
-import pandas as pd
 from asv_runner.benchmarks.mark import SkipNotImplemented
 
 import fastclq
 
 from . import formulas
-from .measure import Brief, extra_memory
+from .measure import LAYOUTS, Brief, extra_memory
 
 TESTS = ["lr_test", "hc_test", "bonferroni_test"]
 
-LAYOUTS = {
-    "": lambda x: x,
-    "float32": lambda x: x.astype("f4"),
-    "integers": lambda x: np.rint(100 * x).astype("i2"),
-    "Fortran": np.asfortranarray,
-    "strided": lambda x: np.repeat(x, 2, axis=-1)[..., ::2],
-    "pandas": lambda x: pd.Series(x) if x.ndim == 1 else pd.DataFrame(np.asfortranarray(x)),
-}
+FORMS = LAYOUTS | {"integers": lambda x: np.rint(100 * x).astype("i2")}
 
 CASES = {  # n, columns, norm of the means, discordant share, layout
     "30": (30, 1, 2, 0, ""),
@@ -55,7 +47,7 @@ def simulated(n, p, norm, share, layout):
         mean, noise = norm * np.eye(1, p)[0], np.random.default_rng(1).normal(size=(10, p))
         x, y, *firsts = np.tile(noise, (n // 10, 1)), np.tile(noise, (n // 10, 1)), x, y
         x[:, 0], y[:, 0] = firsts
-    x, y = LAYOUTS[layout](x), LAYOUTS[layout](y)
+    x, y = FORMS[layout](x), FORMS[layout](y)
     if layout == "integers":
         return x, y, fastclq.MeanEstimate(100 * mean, np.zeros(p), 100.0, 0.5), mean / 100
     return x, y, mean, mean

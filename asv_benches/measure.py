@@ -1,7 +1,18 @@
-"""Settings and a gauge of memory for benchmarks with many cases."""
+"""Settings, layouts of input and a gauge of memory for benchmarks with many cases."""
 
 import re
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+LAYOUTS = {
+    "": lambda x: x,
+    "float32": lambda x: x.astype("f4"),
+    "Fortran": np.asfortranarray,
+    "strided": lambda x: np.repeat(x, 2, axis=-1)[..., ::2],
+    "pandas": lambda x: pd.Series(x) if x.ndim == 1 else pd.DataFrame(np.asfortranarray(x)),
+}
 
 
 class Brief:

@@ -14,8 +14,8 @@ from ._split.histogram import histogram
 from ._split.spectrum import (
     ONE_PASS_COLUMNS,
     Moments,
-    back_project,
     column_moments,
+    covariances,
     outstanding_columns,
     principal_components,
     project,
@@ -119,7 +119,7 @@ def _carrying_columns(view: View, moments: Moments, center: Floats | None) -> An
     few = take_columns(view, screened)
     within = _moments(few, None if center is None else center[screened])
     scores = project(few, _leading_direction(few, within)[0], within.mean)
-    covariance = (back_project(view, scores) - moments.mean * scores.sum()) / view.n
+    covariance = covariances(view, moments.mean, scores)
     cutoff = 2 * math.log(view.p) / view.n * (scores * scores).mean() * moments.variance
     return np.union1d(screened, np.flatnonzero(covariance**2 > cutoff))
 

@@ -30,7 +30,7 @@ ROUND_BLOCKS = 64  # the blocks whose results are held at once while they are ad
 
 @dataclass(frozen=True)
 class View:
-    """A matrix with subjects in rows. Everything that reads it does so through `map_blocks`."""
+    """A matrix with subjects in rows. `map_blocks` passes over it, wherever it lies."""
 
     name: str
     matrix: Any = field(repr=False)

@@ -82,7 +82,7 @@ def _explained(few: Space, target: Floats) -> float:
     """n R^2 of least squares, which by luck is chi-square. Infinite if that cannot be told."""
     if few.moments.covariance is None or few.view.n < 2 * few.varying_count:
         return math.inf
-    scale = few.varying / np.sqrt(np.where(few.varying, few.moments.variance, 1))
+    scale = few.standardising
     along = few.covariances(target) * scale
     among = few.moments.covariance * scale * scale[:, None] + 1e-9 * np.eye(len(scale))
     return float(few.view.n * along @ np.linalg.solve(among, along) / target.var())

@@ -15,8 +15,8 @@ from .lanczos import MOST_STEPS
 from .spectrum import (
     ONE_PASS_COLUMNS,
     Components,
-    back_project,
     column_moments,
+    covariances,
     lone_component,
     outstanding_columns,
     principal_components,
@@ -72,6 +72,11 @@ class Space:
             return None
         return lone_component(self.view, self.moments, self.varying.astype(float), self.seed)
 
+    @property
+    def standardising(self) -> Floats:
+        """The factor that gives each column a variance of one; zero for a constant column."""
+        return self.varying / np.sqrt(np.where(self.varying, self.moments.variance, 1))
+
     def drop_short_cut(self) -> None:
         self.lone_component = None
         del self.scalings
@@ -86,8 +91,7 @@ class Space:
             self.scalings.extend(self._of_columns(best[strength[best] > 4 * np.log(self.view.p)]))
 
     def covariances(self, target: Floats) -> Floats:
-        """Of the columns with a centred target."""
-        return (back_project(self.view, target) - self.moments.mean * target.sum()) / self.view.n
+        return covariances(self.view, self.moments.mean, target)
 
     def project(self, weights: Floats) -> Floats:
         return project(self.view, weights, self.moments.mean)
@@ -124,7 +128,7 @@ class Space:
     def _plain_and_standardised(self) -> list[Components]:
         view, moments, scales = self.view, self.moments, [self.varying.astype(float)]
         if self.varying_count > 1:
-            scales.append(self.varying / np.sqrt(np.where(self.varying, moments.variance, 1)))
+            scales.append(self.standardising)
         if moments.covariance is None and view.p <= GRAM_COLUMNS:
             moments = column_moments(view, covariance=True)
         steps = range(LANCZOS_COMPONENTS, MOST_STEPS)

@@ -76,6 +76,11 @@ def back_project(view: View, weights: Floats) -> Floats:
     )
 
 
+def covariances(view: View, center: Floats, target: Floats) -> Floats:
+    """Of the columns, about `center`, with a centred target."""
+    return (back_project(view, target) - center * target.sum()) / view.n
+
+
 def squared_lengths(view: View, weights: Floats, center: Floats) -> Floats:
     """Of the rows of `(matrix - center) @ weights.T`."""
     used = np.flatnonzero(weights.any(axis=0))
