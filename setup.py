@@ -1,4 +1,4 @@
-"""Compile the kernels once, and link them both into a Python module and into libfastclq.
+"""Compile each .pyx file, and link the paper's kernels a second time, into libfastclq.
 
 FASTCLQ_CHECKED=1 turns bounds checks on and vector dispatch off.
 """
@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-from glob import glob
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -26,7 +25,7 @@ FLAGS += ["-ffunction-sections", "-fdata-sections", "-fno-lto"]
 class BuildKernelsAndLibrary(build_ext):
     def run(self):
         super().run()
-        (module,) = self.extensions
+        (module,) = (each for each in self.extensions if each.name == "fastclq._kernels")
         (compiled,) = self.compiler.object_filenames(module.sources, output_dir=self.build_temp)
         names = re.findall(r"\b(fastclq_\w+)\(", Path(HEADER).read_text())
         folder = Path(self.get_ext_fullpath(module.name)).parent / "lib"
@@ -55,19 +54,22 @@ class BuildKernelsAndLibrary(build_ext):
         subprocess.run(command, check=True)
 
 
-kernels = Extension(
-    "fastclq._kernels",
-    ["fastclq/_kernels.pyx"],
-    depends=[HEADER, *glob("fastclq/kernels/*")],
-    include_dirs=["fastclq/include"],
-    extra_compile_args=FLAGS,
-    define_macros=[("Py_LIMITED_API", "0x030B0000"), ("FCLQ_DISPATCH", str(int(not CHECKED)))],
-    py_limited_api=True,
-)
+def extension(source):
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        depends=[HEADER],
+        include_dirs=["fastclq/include"],
+        libraries=["m"],
+        extra_compile_args=FLAGS,
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("FCLQ_DISPATCH", str(int(not CHECKED)))],
+        py_limited_api=True,
+    )
+
 
 setup(
     ext_modules=cythonize(
-        [kernels],
+        [extension(source) for source in sorted(Path("fastclq").rglob("*.pyx"))],
         build_dir="build/checked" if CHECKED else "build",
         compiler_directives={
             "language_level": 3,
@@ -78,5 +80,5 @@ setup(
         },
     ),
     cmdclass={"build_ext": BuildKernelsAndLibrary},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp311"}},
 )

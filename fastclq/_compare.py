@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ._agreement.learned import check_noise, learn
+from ._agreement.subjects import subject_table
+from ._clustering.search import Scoring
 from ._comparison import Comparison, Split
 from ._data.inputs import as_pair
 from ._data.labels import Labels, as_labels
-from ._model.learned import check_noise, learn
-from ._model.subjects import subject_table
-from ._split.search import Scoring
-from ._split.space import Space
+from ._linalg.space import Space
 
 TOP_COLUMNS = 5
 LARGE_SHARE = 0.15  # an estimate this far above the tolerance is never called consistent

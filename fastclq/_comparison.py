@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ._output import plot, report
+from ._report import plot, text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,10 +82,10 @@ class Comparison:
         return plot.plot(self, figure)
 
     def __str__(self) -> str:
-        return report.as_text(self)
+        return text.as_text(self)
 
     def _repr_html_(self) -> str:
-        return report.as_html(self)
+        return text.as_html(self)
 
     def _with_status(self, status: str) -> list[Any]:
         return self.subjects.index[self.subjects["status"] == status].tolist()

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
+from ._base.threads import count_workers
 from ._data.matrices import array_values
-from ._data.threads import count_workers
 from ._higher.supremum import search_set, search_sets
 from ._higher.variant import Variant, as_variant
 from ._null_laws import Law, null_tail

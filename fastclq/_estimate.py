@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._clustering.histogram import histogram
 from ._data.inputs import as_view, refuse_non_finite
 from ._data.view import Floats, View
 from ._known.means import as_vector
-from ._results import MeanEstimate
-from ._split.histogram import histogram
-from ._split.spectrum import (
+from ._linalg.spectrum import (
     ONE_PASS_COLUMNS,
     Moments,
     column_moments,
@@ -22,6 +21,7 @@ from ._split.spectrum import (
     refuse_extreme_units,
     take_columns,
 )
+from ._results import MeanEstimate
 
 
 def estimate_mean(

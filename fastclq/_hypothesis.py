@@ -5,15 +5,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from ._agreement.evidence import bonferroni_learned, hc_learned
+from ._agreement.learned import check_noise, learn
+from ._agreement.share import Profile
+from ._base.threads import count_workers
 from ._data.inputs import as_pair
-from ._data.threads import count_workers
 from ._higher.variant import as_variant, is_two_sided
 from ._known.means import Mean
 from ._known.scores import known_scores
 from ._known.statistics import KNOWN_TESTS, small_known
-from ._model.evidence import bonferroni_learned, hc_learned
-from ._model.learned import check_noise, learn
-from ._model.share import Profile
 from ._results import TestResult
 
 

@@ -1,11 +1,15 @@
-"""The compiled kernels, one included part per job.
+"""The paper's kernels and the C library, one included part per job.
 
 Each part has `cdef ... noexcept nogil` functions over pointers and lengths, which use no Python
 object and no module-level variable, and ends with the thin `def` wrappers that Python calls.
 """
 
-include "kernels/simd.pxi"
-include "kernels/rows.pxi"
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+
+from fastclq._base.simd cimport *
+from fastclq._data.rows cimport *
+
 include "kernels/contrast_tails.pxi"
 include "kernels/contrast.pxi"
 include "kernels/scores.pxi"
@@ -29,10 +33,3 @@ include "kernels/c_library.pxi"
 include "kernels/c_stream.pxi"
 include "kernels/draws.pxi"
 include "kernels/log_odds.pxi"
-include "kernels/moments.pxi"
-include "kernels/binning.pxi"
-include "kernels/distribution.pxi"
-include "kernels/margins.pxi"
-include "kernels/mixture.pxi"
-include "kernels/posterior.pxi"
-include "kernels/sparse.pxi"

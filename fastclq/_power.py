@@ -11,11 +11,11 @@ from typing import Literal
 import numpy as np
 
 from . import _kernels
+from ._base.progress import progress
+from ._base.threads import count_workers, map_threads
 from ._compare import compare
-from ._data.threads import count_workers, map_threads
 from ._hypothesis import bonferroni_test, hc_test
 from ._known.means import Mean, known_mean
-from ._output.progress import progress
 from ._simulate import as_count, simulate
 
 Test = Literal["lr", "hc", "bonferroni"]

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from . import _kernels
+from ._base.atomic import write_atomically
 from ._data.inputs import as_pair, examples
 from ._higher.variant import is_two_sided
 from ._known.means import KnownMean, Mean, known_mean
 from ._known.scores import as_scores, check_fit
 from ._known.statistics import RATIO_EFFORT
-from ._output.atomic import write_atomically
+from ._known.stream_format import decode, encode
 from ._results import TestResult
-from ._stream_format import decode, encode
 
 MOST_HELD_SUBJECTS = 2**20  # a longer chunk goes through a stream of its own
 

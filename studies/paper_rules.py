@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastclq import asymptotic, lr_test, simulate
-from fastclq._output.progress import progress
+from fastclq._base.progress import progress
 
 DRAWS = 400
 COLUMNS = 5

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from fastclq import _kernels, detection_boundary, hc_pvalue
+from fastclq._base.progress import progress
 from fastclq._higher.supremum import hc_of_log_odds
 from fastclq._known.means import known_mean
-from fastclq._output.progress import progress
 from fastclq.asymptotic import uncalibrate
 
 ALPHA = 0.05

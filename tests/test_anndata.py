@@ -9,7 +9,7 @@ from scipy import sparse
 
 import fastclq
 from fastclq._cli import main
-from fastclq._example import example_views
+from fastclq._cli.example import example_views
 
 SWAPPED = ["S017", "S042", "S088", "S155"]
 

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from fastclq._output.atomic import write_atomically
+from fastclq._base.atomic import write_atomically
 
 
 def test_a_file_is_replaced_through_its_link_and_keeps_its_permissions(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastclq import _kernels
-from fastclq._files.cells import to_number
+from fastclq._cli.files.cells import to_number
 
 
 def read(text, slots, rows=8):

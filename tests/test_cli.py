@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fastclq import _cli
-from fastclq._example import example_views
+from fastclq._cli.example import example_views
 
 SWAPPED = ["S017", "S042", "S088", "S155"]
 MICE = ["Mouse3655", "Mouse3659"]
@@ -154,7 +154,7 @@ def test_a_crash_is_never_taken_for_a_verdict(run, monkeypatch, error, status):
     def crash(*_, **__):
         raise error
 
-    monkeypatch.setattr(_cli, "compare", crash)
+    monkeypatch.setattr(_cli.commands, "compare", crash)
     assert run("compare x.csv y.csv")[0] == status
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastclq._files import delimited, read_labels, read_views, table
-from fastclq._files.formats import read_table
-from fastclq._files.table import ReadOptions
+from fastclq._cli.files import delimited, read_labels, read_views, table
+from fastclq._cli.files.formats import read_table
+from fastclq._cli.files.table import ReadOptions
 
 
 def make_frame(ids, columns, corner="id"):

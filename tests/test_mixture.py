@@ -6,8 +6,8 @@ from noise import draw
 from scipy import optimize, stats
 
 import fastclq
-from fastclq._model.mixture import Mixture
-from fastclq._split.histogram import histogram
+from fastclq._agreement.mixture import Mixture
+from fastclq._clustering.histogram import histogram
 
 
 def mixture(kind, **options):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from fastclq._output import progress as _progress
+from fastclq._base import progress as _progress
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 import fastclq
-from fastclq._example import example_views
-from fastclq._output import export
+from fastclq._cli import export
+from fastclq._cli.example import example_views
 
 AWKWARD = {"S017": "=1+1", "S042": "<b>", "S088": r"$\nothing$", "S155": "a\x1b[31m\nb"}
 

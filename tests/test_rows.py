@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastclq import _kernels
+from fastclq._data import _dense
 
 LAYOUTS = {
     "C": lambda x: x,
@@ -28,7 +28,7 @@ def test_projection_equals_the_matrix_product(matrix):
     weights = np.random.default_rng(1).normal(size=(2, matrix.shape[1]))
     offsets = np.array([0.5, -2.0])
     expected = weights @ matrix.T.astype(float) - offsets[:, None]
-    np.testing.assert_allclose(_kernels.project(matrix, weights, offsets), expected, atol=1e-12)
+    np.testing.assert_allclose(_dense.project(matrix, weights, offsets), expected, atol=1e-12)
 
 
 def test_moments_equal_their_definitions(matrix):
@@ -38,11 +38,11 @@ def test_moments_equal_their_definitions(matrix):
     z = np.c_[exact - shift, np.ones(len(matrix))]
     scores = exact @ weights - 0.5
     for found, expected in [
-        (_kernels.column_powers(matrix, shift), [z.sum(0)[:-1], (z * z).sum(0)[:-1]]),
-        (_kernels.gram(matrix, shift), z.T @ z),
-        (_kernels.back_project(matrix, scores), exact.T @ scores),
+        (_dense.column_powers(matrix, shift), [z.sum(0)[:-1], (z * z).sum(0)[:-1]]),
+        (_dense.gram(matrix, shift), z.T @ z),
+        (_dense.back_project(matrix, scores), exact.T @ scores),
         (
-            _kernels.project_and_back(matrix, weights[None], np.array([0.5])),
+            _dense.project_and_back(matrix, weights[None], np.array([0.5])),
             [scores @ np.c_[exact, z[:, -1]]],
         ),
     ]:

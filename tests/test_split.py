@@ -5,11 +5,11 @@ import pytest
 from noise import draw
 
 import fastclq
+from fastclq._clustering.histogram import WINDOWS, histogram
+from fastclq._clustering.search import leading_split
 from fastclq._data.inputs import as_view
-from fastclq._split.histogram import WINDOWS, histogram
-from fastclq._split.ridge import RIDGES, regress
-from fastclq._split.search import leading_split
-from fastclq._split.space import Space
+from fastclq._linalg.ridge import RIDGES, regress
+from fastclq._linalg.space import Space
 
 
 def space_of(matrix, supervised=False):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _kernels
+from . import _dense, _sparse
 
 Floats = NDArray[np.float64]
 
@@ -87,33 +87,33 @@ def stack(blocks: Sequence[Any]) -> Any:
 def project(block: Any, weights: Floats, offset: float = 0.0) -> Floats:
     """`block @ weights - offset`."""
     if isinstance(block, np.ndarray):
-        return _kernels.project(block, weights[None], np.array([offset], float))[0]
+        return _dense.project(block, weights[None], np.array([offset], float))[0]
     scores = np.full(block.shape[0], -offset)
-    _kernels.sparse_products(block.data, block.indices, block.indptr, weights, scores, None)
+    _sparse.sparse_products(block.data, block.indices, block.indptr, weights, scores, None)
     return scores
 
 
 def back_project(block: Any, scores: Floats) -> Floats:
     """`block.T @ scores`."""
     if isinstance(block, np.ndarray):
-        return _kernels.back_project(block, scores)
+        return _dense.back_project(block, scores)
     back = np.zeros(block.shape[1])
-    _kernels.sparse_products(block.data, block.indices, block.indptr, None, scores.copy(), back)
+    _sparse.sparse_products(block.data, block.indices, block.indptr, None, scores.copy(), back)
     return back
 
 
 def project_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
     """For one or two rows of `weights`: `back_project` of `project`, then the latter's sum."""
     if isinstance(block, np.ndarray):
-        return _kernels.project_and_back(block, weights, offsets)
+        return _dense.project_and_back(block, weights, offsets)
     parts = block.data, block.indices, block.indptr
     scores = np.tile(-offsets, (block.shape[0], 1))
     sums = np.zeros((block.shape[1] + 1, len(weights)))
     if len(weights) == 1:
-        _kernels.sparse_products(*parts, weights[0], scores[:, 0], sums[:, 0])
+        _sparse.sparse_products(*parts, weights[0], scores[:, 0], sums[:, 0])
     else:
         assert len(weights) == 2
-        _kernels.sparse_two_products(*parts, np.ascontiguousarray(weights.T), scores, sums)
+        _sparse.sparse_two_products(*parts, np.ascontiguousarray(weights.T), scores, sums)
     sums[-1] = scores.sum(axis=0)
     return sums.T
 
@@ -121,11 +121,11 @@ def project_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
 def column_powers(block: Any, shift: Floats, *, higher: bool = False) -> Floats:
     """Each column's sums of the powers 1 and 2 about `shift`, or with `higher` of 3 and 4."""
     if not isinstance(block, np.ndarray):
-        sums = _kernels.sparse_powers(block.data, block.indices, block.indptr, shift, higher)
+        sums = _sparse.sparse_powers(block.data, block.indices, block.indptr, shift, higher)
         zeros = (block.shape[0] - sums[0]) * -shift * (shift * shift if higher else 1)
         return sums[1:] + np.stack([zeros, zeros * -shift])
     if not higher:
-        return _kernels.column_powers(block, shift)
+        return _dense.column_powers(block, shift)
     gap = block - shift
     square = gap * gap
     return np.stack([np.einsum("ij,ij->j", square, other) for other in (gap, square)])

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import import_extra
+from .._base.extras import import_extra
 
 MERGED_AT_ONCE = 8
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.threads import count_workers
 from .anndata import from_anndata
 from .blocks import each_cell
 from .matrices import as_matrix, frame_values
-from .threads import count_workers
 from .view import View
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._output.progress import progress
+from .._base.progress import progress
+from .._base.threads import map_threads
 from .blocks import Floats as Floats
 from .blocks import filled, project, read_rows, row_cells
 from .dask import column_of_chunks, is_dask, map_chunks
 from .matrices import as_matrix
-from .threads import map_threads
 
 if TYPE_CHECKING:
     import pandas as pd

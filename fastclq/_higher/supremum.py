@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _kernels
+from .._base.threads import map_threads
 from .._data.blocks import readable
-from .._data.threads import map_threads
 from .._data.view import Floats, row_blocks
 
 Pass = Callable[[Callable[[Any], None]], object]  # calls its argument on each block of keys

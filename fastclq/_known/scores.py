@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .. import _kernels
+from .._base.threads import map_threads
 from .._data.blocks import readable
 from .._data.inputs import Pair, refuse_non_finite
-from .._data.threads import map_threads
 from .._data.view import Floats, View, map_blocks, row_blocks
 from .means import KnownMean, Mean, known_mean
 

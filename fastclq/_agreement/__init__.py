@@ -1,0 +1,1 @@
+"""Whether two clusterings of the same subjects agree."""

@@ -1,0 +1,1 @@
+"""Checks, threads, progress bars, files written whole, and optional packages."""

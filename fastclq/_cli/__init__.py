@@ -1,0 +1,5 @@
+"""The `fastclq` command."""
+
+from .commands import main
+
+__all__ = ["main"]

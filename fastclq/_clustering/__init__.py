@@ -1,0 +1,1 @@
+"""One view's clusters: found, given or learned from labels."""

@@ -1,0 +1,200 @@
+"""Passes over an array's rows: moments of the columns, and products with vectors."""
+
+from cython cimport floating
+from libc.math cimport isnan
+
+import numpy as np
+
+from fastclq._base.simd cimport QUAD_ZERO, quad, quad_at, quad_put, quad_sum, simd
+from fastclq._data.rows cimport TILE, Rows, add_projection, project_rows, rows_of, some_rows
+
+
+cdef inline void add_back_projection(const Rows* rows, const double* weights,
+                                     double* out) noexcept nogil:
+    """out += rows.T @ weights."""
+    cdef Rows flipped = rows[0]
+    flipped.n, flipped.p = rows.p, rows.n
+    flipped.row_step, flipped.column_step = rows.column_step, rows.row_step
+    add_projection(&flipped, weights, out)
+
+
+cdef inline void add_powers(const floating* data, const Rows* rows, const double* shift,
+                            double* sums, double* squares) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef const floating* line
+    cdef double d
+    cdef quad four, total, square
+    if rows.column_step == 1:
+        for i in range(rows.n):
+            line = data + i * rows.row_step
+            for j in range(rows.p):
+                d = line[j] - shift[j]
+                sums[j] += d
+                squares[j] += d * d
+        return
+    for j in range(rows.p):
+        line = data + j * rows.column_step
+        total = square = QUAD_ZERO
+        i = 0
+        while rows.row_step == 1 and i + 4 <= rows.n:
+            four = quad_at(line + i) - shift[j]
+            total += four
+            square += four * four
+            i += 4
+        sums[j] += quad_sum(total)
+        squares[j] += quad_sum(square)
+        for i in range(i, rows.n):
+            d = line[i * rows.row_step] - shift[j]
+            sums[j] += d
+            squares[j] += d * d
+
+
+cdef simd add_column_powers(const Rows* rows, const double* shift, double* sums,
+                            double* squares) noexcept nogil:
+    if rows.single:
+        add_powers(<const float*>rows.data, rows, shift, sums, squares)
+    else:
+        add_powers(<const double*>rows.data, rows, shift, sums, squares)
+
+
+cdef enum:
+    SLAB = 128  # rows whose columns are laid side by side for the Gram matrix
+
+
+cdef inline void load_slab(const floating* data, const Rows* rows, const double* shift,
+                           double* slab) noexcept nogil:
+    """slab[j] = column j less its shift, then a column of ones; zeros below the last row."""
+    cdef Py_ssize_t i, j, step = rows.row_step
+    cdef const floating* line
+    cdef double by
+    for j in range(rows.p):
+        line, by = data + j * rows.column_step, shift[j]
+        if step == 1:
+            for i in range(rows.n):
+                slab[j * SLAB + i] = line[i] - by
+        else:
+            for i in range(rows.n):
+                slab[j * SLAB + i] = line[i * step] - by
+        for i in range(rows.n, SLAB):
+            slab[j * SLAB + i] = 0
+    for i in range(SLAB):
+        slab[rows.p * SLAB + i] = i < rows.n
+
+
+cdef inline void add_nine_products(const double* left, const double* right, double* parts,
+                                   Py_ssize_t size) noexcept nogil:
+    cdef quad[3][3] sums
+    cdef quad first, second, third, other
+    cdef Py_ssize_t i, k
+    for k in range(3):
+        sums[k][0] = sums[k][1] = sums[k][2] = QUAD_ZERO
+    for i in range(0, SLAB, 4):
+        first, second = quad_at(right + i), quad_at(right + SLAB + i)
+        third = quad_at(right + 2 * SLAB + i)
+        for k in range(3):
+            other = quad_at(left + k * SLAB + i)
+            sums[k][0] += other * first
+            sums[k][1] += other * second
+            sums[k][2] += other * third
+    for k in range(3):
+        for i in range(3):
+            quad_put(parts + 4 * (k * size + i), quad_at(parts + 4 * (k * size + i)) + sums[k][i])
+
+
+cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, double* slab,
+                   double* parts) noexcept nogil:
+    """Add up products of columns, three by three, in four interleaved parts per pair.
+
+    `size` is the multiple of three above p. Only blocks on or above the diagonal are filled.
+    """
+    cdef Rows tile
+    cdef Py_ssize_t start = 0, a, b
+    while start < rows.n:
+        tile = some_rows(rows, start, SLAB)
+        if rows.single:
+            load_slab(<const float*>tile.data, &tile, shift, slab)
+        else:
+            load_slab(<const double*>tile.data, &tile, shift, slab)
+        for a in range(0, size, 3):
+            for b in range(a, size, 3):
+                add_nine_products(slab + a * SLAB, slab + b * SLAB,
+                                  parts + 4 * (a * size + b), size)
+        for a in range(rows.p):
+            if isnan(quad_sum(quad_at(parts + 4 * (a * size + a)))):
+                return
+        start += SLAB
+
+
+def column_powers(matrix, const double[::1] shift):
+    """Each column's sum and sum of squares about `shift`, as two rows."""
+    cdef Rows rows = rows_of(matrix)
+    powers = np.zeros((2, rows.p))
+    cdef double[:, ::1] out = powers
+    with nogil:
+        add_column_powers(&rows, &shift[0], &out[0, 0], &out[1, 0])
+    return powers
+
+
+def gram(matrix, const double[::1] shift):
+    """Z'Z, where Z is `matrix - shift` with a last column of ones. A NaN cuts the sums short."""
+    cdef Rows rows = rows_of(matrix)
+    cdef Py_ssize_t size = rows.p // 3 * 3 + 3, a, b
+    cdef double[::1] memory = np.zeros(size * (SLAB + 4 * size))
+    cdef double* parts = &memory[size * SLAB]
+    products = np.empty((rows.p + 1, rows.p + 1))
+    cdef double[:, ::1] out = products
+    with nogil:
+        add_gram(&rows, &shift[0], size, &memory[0], parts)
+        for a in range(rows.p + 1):
+            for b in range(a, rows.p + 1):
+                out[a, b] = out[b, a] = quad_sum(quad_at(parts + 4 * (a * size + b)))
+    return products
+
+
+def project(matrix, const double[:, ::1] weights, const double[::1] offsets):
+    """One row of scores, matrix @ w - offset, for each row w of `weights`."""
+    cdef Rows rows = rows_of(matrix), tile
+    scores = np.empty((weights.shape[0], rows.n))
+    cdef double[:, ::1] out = scores
+    cdef Py_ssize_t start = 0, k
+    with nogil:
+        while start < rows.n:
+            tile = some_rows(&rows, start, TILE)
+            for k in range(weights.shape[0]):
+                project_rows(&tile, &weights[k, 0], offsets[k], &out[k, start])
+            start += TILE
+    return scores
+
+
+def back_project(matrix, const double[::1] weights):
+    """matrix.T @ weights."""
+    cdef Rows rows = rows_of(matrix)
+    product = np.zeros(rows.p)
+    cdef double[::1] out = product
+    with nogil:
+        add_back_projection(&rows, &weights[0], &out[0])
+    return product
+
+
+def project_and_back(matrix, const double[:, ::1] weights, const double[::1] offsets):
+    """For each row w of `weights`: matrix.T @ scores followed by their sum, for scores =
+    matrix @ w - offset. The matrix is read from memory once.
+    """
+    cdef Rows rows = rows_of(matrix), tile
+    products = np.zeros((weights.shape[0], rows.p + 1))
+    cdef double[:, ::1] out = products
+    cdef double[TILE] scores
+    cdef Py_ssize_t start = 0, i, k
+    cdef Py_ssize_t height = 4 * max(1, min(TILE, 2048 // rows.p) // 4)
+    if rows.column_step != 1:
+        height = TILE
+    with nogil:
+        while start < rows.n:
+            tile = some_rows(&rows, start, height)
+            for k in range(weights.shape[0]):
+                project_rows(&tile, &weights[k, 0], offsets[k], scores)
+                add_back_projection(&tile, scores, &out[k, 0])
+                for i in range(tile.n):
+                    out[k, rows.p] += scores[i]
+            start += height
+    return products

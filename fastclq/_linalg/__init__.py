@@ -1,0 +1,1 @@
+"""A view's moments, principal components and ridge regression."""

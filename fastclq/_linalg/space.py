@@ -1,0 +1,158 @@
+"""The linear algebra of one view as users bring it: uncentred, in any units, with gaps."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._clustering.histogram import Histogram, histogram
+from .._data import blocks
+from .._data.inputs import refuse_non_finite
+from .._data.view import Floats, View
+from .lanczos import MOST_STEPS
+from .spectrum import (
+    ONE_PASS_COLUMNS,
+    Components,
+    column_moments,
+    covariances,
+    lone_component,
+    outstanding_columns,
+    principal_components,
+    project,
+    refuse_extreme_units,
+    take_columns,
+)
+
+GRAM_COLUMNS = 256  # up to here every component can be found; beyond, LANCZOS_COMPONENTS of them
+LANCZOS_COMPONENTS = 12
+
+
+class Space:
+    """A view with its missing cells filled, and its components under each scaling of columns.
+
+    A `supervised` one will be regressed on given groups, which even a faint component may serve.
+    """
+
+    def __init__(self, view: View, seed: int, *, supervised: bool) -> None:
+        self.raw = self.view = view
+        self.seed, self._supervised = seed, supervised
+        self._histograms: dict[int, Histogram] = {}
+        small = view.p <= (GRAM_COLUMNS if supervised else ONE_PASS_COLUMNS)
+        self.moments = column_moments(view, covariance=small)
+        self.present: NDArray[np.bool_] | None = None  # if cells are missing: rows with any left
+        if not np.isfinite(self.moments.variance).all():
+            self.view = view.filled(_present_means(view))
+            self.moments = column_moments(self.view, covariance=small)
+            self.present = self.over_missing(np.ones(view.p)) < view.p
+            if not self.present.any():
+                raise ValueError(f"{view.name} has no values: every cell is missing")
+        refuse_extreme_units(view, self.moments)
+        self.varying = np.sqrt(self.moments.variance) > 1e-13 * np.abs(self.moments.mean)
+        self.varying_count = int(np.count_nonzero(self.varying))
+
+    @cached_property
+    def scalings(self) -> list[Components]:
+        """Components of the columns as given, standardised and, among very many, screened.
+
+        None of the three is safe alone: a column in large units hides the others, while
+        standardising, or a sea of noise, drowns the few columns that carry a split.
+        """
+        view, variance = self.view, self.moments.variance
+        found = [self.lone_component] if self.lone_component else self._plain_and_standardised()
+        if view.p > max(view.n / 10, 50):
+            found += self._of_columns(outstanding_columns(variance * self.varying, view.n))
+        return found
+
+    @cached_property
+    def lone_component(self) -> Components | None:
+        """A short cut for views whose noise is round."""
+        if self._supervised:
+            return None
+        return lone_component(self.view, self.moments, self.varying.astype(float), self.seed)
+
+    @property
+    def standardising(self) -> Floats:
+        """The factor that gives each column a variance of one; zero for a constant column."""
+        return self.varying / np.sqrt(np.where(self.varying, self.moments.variance, 1))
+
+    def drop_short_cut(self) -> None:
+        self.lone_component = None
+        del self.scalings
+
+    def screen_by(self, target: Floats) -> None:
+        """Where only the leading components are known, add those of the columns that plainly
+        follow a centred target. So few pass, by so much, that no one subject decides which."""
+        if self.moments.covariance is None:
+            variance = np.where(self.varying, self.moments.variance, np.inf)
+            strength = self.covariances(target) ** 2 / variance / target.var() * self.view.n
+            best = np.argsort(-strength)[:32]
+            self.scalings.extend(self._of_columns(best[strength[best] > 4 * np.log(self.view.p)]))
+
+    def covariances(self, target: Floats) -> Floats:
+        return covariances(self.view, self.moments.mean, target)
+
+    def project(self, weights: Floats) -> Floats:
+        return project(self.view, weights, self.moments.mean)
+
+    def over_missing(self, values: Floats) -> Floats:
+        """For each subject, the sum of `values` over the columns in which it has no value."""
+
+        def sums(block: Any, _: slice) -> NDArray[Any]:
+            rows, columns = blocks.missing_cells(block)
+            return np.bincount(rows, values[columns], block.shape[0])
+
+        return np.concatenate(self.raw.map(sums), dtype=np.float64)
+
+    def column_histogram(self, column: int) -> Histogram:
+        if column not in self._histograms:
+            values = self.project(1.0 * (np.arange(self.view.p) == column))
+            self._histograms[column] = histogram(values, self.view.workers)
+        return self._histograms[column]
+
+    def looks_like_counts(self) -> bool:
+        """Whether there are many columns of whole numbers that vary more than Poisson counts."""
+        mean, variance = self.moments.mean, self.moments.variance
+        first = np.nan_to_num(self.raw.first_row())
+        whole = (first >= 0).all() and (first == first.round()).all()
+        return bool(self.view.p >= 10 and whole and variance.sum() > mean.sum() > 0)
+
+    def bimodality(self) -> Floats:
+        """Each column's kurtosis less its squared skewness: 3 for a normal, 1 for two points."""
+        mean, sd = self.moments.mean, np.sqrt(np.where(self.varying, self.moments.variance, 1))
+        powers = self.view.total(lambda block, _: blocks.column_powers(block, mean, higher=True))
+        third, fourth = powers / self.view.n / [sd**3, sd**4]
+        return np.where(self.varying, fourth - third**2, np.inf)
+
+    def _plain_and_standardised(self) -> list[Components]:
+        view, moments, scales = self.view, self.moments, [self.varying.astype(float)]
+        if self.varying_count > 1:
+            scales.append(self.standardising)
+        if moments.covariance is None and view.p <= GRAM_COLUMNS:
+            moments = column_moments(view, covariance=True)
+        steps = range(LANCZOS_COMPONENTS, MOST_STEPS)
+        return principal_components(view, moments, scales, seed=self.seed, steps=steps)
+
+    def _of_columns(self, columns: NDArray[np.intp]) -> list[Components]:
+        columns = columns[:GRAM_COLUMNS]
+        if len(columns) == 0:
+            return []
+        few = take_columns(self.view, columns)
+        [part] = principal_components(few, column_moments(few, covariance=True), [np.ones(few.p)])
+        weights = np.zeros((len(part.weights), self.view.p))
+        weights[:, columns] = part.weights
+        return [replace(part, weights=weights)]
+
+
+def _present_means(view: View) -> Floats:
+    def sums(block: Any, _: slice) -> Floats:
+        height, width = block.shape
+        total = blocks.back_project(blocks.filled(block, np.zeros(width)), np.ones(height))
+        return np.stack([total, height - np.bincount(blocks.missing_cells(block)[1], None, width)])
+
+    with np.errstate(invalid="ignore"):
+        total, present = view.total(sums)
+    if not np.isfinite(total).all():
+        refuse_non_finite(view, allow_missing=True)
+    return total / np.maximum(present, 1)

@@ -1,1 +1,0 @@
-"""The learned model of both views' scores, and what it says of discordance."""

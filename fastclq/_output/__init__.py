@@ -1,1 +1,0 @@
-"""Text, pictures, progress bars and files written whole."""

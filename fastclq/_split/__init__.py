@@ -1,1 +1,0 @@
-"""Each view's two clusters, and one score for each subject."""
