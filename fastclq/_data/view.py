@@ -38,6 +38,7 @@ class View:
     ids: pd.Index | None = None
     columns: pd.Index | None = None
     fill: Floats | None = None  # what each column's missing cells are read as
+    categories: list[Any] | None = None  # if it is a clustering: what its one column's codes mean
 
     @property
     def n(self) -> int:
