@@ -11,8 +11,8 @@ from . import _kernels
 from ._base.threads import count_workers
 from ._data.matrices import array_values
 from ._higher.supremum import search_set, search_sets
+from ._higher.tails import Law, null_tail
 from ._higher.variant import Variant, as_variant
-from ._null_laws import Law, null_tail
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._base.checks import as_vector
 from ._clustering.histogram import histogram
 from ._data.inputs import as_view, refuse_non_finite
 from ._data.view import Floats, View
-from ._known.means import as_vector
 from ._linalg.spectrum import (
     ONE_PASS_COLUMNS,
     Moments,

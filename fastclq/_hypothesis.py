@@ -7,13 +7,12 @@ from typing import Any
 
 from ._agreement.evidence import bonferroni_learned, hc_learned
 from ._agreement.learned import check_noise, learn
-from ._agreement.share import Profile
-from ._base.threads import count_workers
+from ._agreement.share import Outcome, Profile
 from ._data.inputs import as_pair
-from ._higher.variant import as_variant, is_two_sided
+from ._higher.variant import as_variant
 from ._known.means import Mean
 from ._known.scores import known_scores
-from ._known.statistics import KNOWN_TESTS, small_known
+from ._known.statistics import hc_named, known_test
 from ._results import TestResult
 
 
@@ -86,7 +85,7 @@ def hc_test(
     True
     """
     return _run(
-        "two-sided hc" if is_two_sided(alternative) else "hc",
+        hc_named(alternative),
         lambda profile: hc_learned(profile, as_variant(profile.n, alternative=alternative)),
         x, y, theta, eta, noise, rng, workers,
     )  # fmt: skip
@@ -120,7 +119,7 @@ def bonferroni_test(
 
 def _run(
     test: str,
-    learned: Callable[[Profile], TestResult],
+    learned: Callable[[Profile], Outcome],
     x: Any,
     y: Any,
     theta: Mean | None,
@@ -133,21 +132,17 @@ def _run(
     if (theta is None) != (eta is None):
         given, absent = ("eta", "theta") if theta is None else ("theta", "eta")
         raise ValueError(f"{given} is given but {absent} is not. Give both means, or neither")
-    workers = None if workers is None else count_workers(workers)
-    if theta is not None and eta is not None and (small := small_known(test, x, y, theta, eta)):
-        return small  # even `as_pair` would add half to its time
     pair = as_pair(x, y, workers)
     left_out = {reason: len(ids) for reason, ids in pair.left_out.items()}
     if theta is not None and eta is not None:
-        small = small_known(test, pair.x.matrix, pair.y.matrix, theta, eta)
-        result = small or KNOWN_TESTS[test](known_scores(pair, theta, eta))
+        result = TestResult(*known_test(test, known_scores(pair, theta, eta)), pair.x.n)
     else:
         model = learn(pair, noise, rng)
         result = TestResult(math.nan, math.nan, len(model.x.scores))
         if model.profile is None:
             warnings.warn(model.obstacle, stacklevel=3)
         else:
-            result = learned(model.profile)
+            result = TestResult(*learned(model.profile))
         if result.n < pair.x.n:
             left_out["too many missing values"] = pair.x.n - result.n
     if left_out:

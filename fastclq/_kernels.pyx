@@ -7,8 +7,11 @@ object and no module-level variable, and ends with the thin `def` wrappers that 
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from fastclq._base.simd cimport *
-from fastclq._data.rows cimport *
+from fastclq._base.simd cimport (
+    QUAD_ZERO, bits_of, double_of, quad, quad_at, quad_put, quad_sum, scaled_tail, simd, simd_exp,
+    simd_exp_unclamped, simd_log,
+)
+from fastclq._data.rows cimport TILE, Rows, dot, project_rows, rows_of, some_rows
 
 include "kernels/contrast_tails.pxi"
 include "kernels/contrast.pxi"
@@ -31,5 +34,4 @@ include "kernels/whole_tests.pxi"
 include "kernels/stream.pxi"
 include "kernels/c_library.pxi"
 include "kernels/c_stream.pxi"
-include "kernels/draws.pxi"
 include "kernels/log_odds.pxi"

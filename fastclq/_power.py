@@ -11,12 +11,13 @@ from typing import Literal
 import numpy as np
 
 from . import _kernels
+from ._base.checks import as_count
 from ._base.progress import progress
 from ._base.threads import count_workers, map_threads
 from ._compare import compare
 from ._hypothesis import bonferroni_test, hc_test
 from ._known.means import Mean, known_mean
-from ._simulate import as_count, simulate
+from ._simulate import simulate
 
 Test = Literal["lr", "hc", "bonferroni"]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ._data.view import Floats
+from ._known.means import TwoClusters
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,9 @@ class TestResult:
 
 
 @dataclass(frozen=True, eq=False)
-class MeanEstimate:
+class MeanEstimate(TwoClusters):
     """A view's two clusters, at `center + theta` and `center - theta` in the data's own units.
 
     `noise_sd` is the noise's standard deviation in each column, and `proportion` is the share of
     subjects in the cluster at `center + theta`.
     """
-
-    theta: Floats
-    center: Floats
-    noise_sd: float
-    proportion: float

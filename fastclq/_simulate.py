@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._base.checks import as_count, as_vector
 from ._data.view import Floats
-from ._known.means import Mean, as_vector
+from ._known.means import Mean
 from ._results import MeanEstimate
 
 CACHED_CELLS = 2**15  # drawn at a time, so that no second matrix is made
@@ -51,15 +51,6 @@ def simulate(
     sigma[generator.choice(n, discordant, replace=False)] *= -1
     x = _draw_view(z, theta, "theta", generator)
     return Simulation(x, _draw_view(sigma, eta, "eta", generator), z, sigma)
-
-
-def as_count(value: Any, name: str, least: int, most: int | None = None) -> int:
-    """A whole number in a range. Floats such as 1e6 count."""
-    whole = isinstance(value, numbers.Real) and float(value).is_integer()
-    if not whole or value < least or (most is not None and value > most):
-        limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
-        raise ValueError(f"{name} must be a whole number {limits}; got {value!r}")
-    return int(value)
 
 
 def _draw_view(clusters: NDArray[np.int64], mean: Any, name: str, rng: np.random.Generator) -> Any:

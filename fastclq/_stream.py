@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import _kernels
 from ._base.atomic import write_atomically
 from ._data.inputs import as_pair, examples
-from ._higher.variant import is_two_sided
 from ._known.means import KnownMean, Mean, known_mean
 from ._known.scores import as_scores, check_fit
-from ._known.statistics import RATIO_EFFORT
+from ._known.statistics import RATIO_EFFORT, hc_named
 from ._known.stream_format import decode, encode
 from ._results import TestResult
 
@@ -103,11 +99,7 @@ class Stream:
         if other is self:
             raise ValueError("other is this same stream: its subjects would count twice")
         for mine, theirs in zip(self._means, other._means, strict=True):
-            # These two are sums, whose rounding depends on the program that made the stream.
-            same_scale = math.isclose(mine.length, theirs.length, rel_tol=1e-11) and math.isclose(
-                mine.offset, theirs.offset, rel_tol=1e-11, abs_tol=1e-11 * mine.length
-            )
-            if not (same_scale and np.array_equal(mine.weights, theirs.weights)):
+            if not _kernels.are_same_mean(mine, theirs):
                 raise ValueError(
                     f"the streams have different means: {mine.name} is not the same. Only streams "
                     "with exactly the same means, centres and noise levels can merge"
@@ -118,35 +110,32 @@ class Stream:
 
     def lr_test(self) -> TestResult:
         """The likelihood ratio test of the subjects so far."""
-        with self._lock:
-            n, statistic = self._checked_count(), self._state.lr_statistic()
-        return TestResult(statistic, _kernels.lr_pvalue(statistic, n, *self._lengths), n)
+        return TestResult(*self._test("lr")[:3])
 
     def bonferroni_test(self) -> TestResult:
         """The Bonferroni test of the subjects so far."""
-        with self._lock:
-            n, statistic = self._checked_count(), self._state.bonferroni_statistic()
-        return TestResult(statistic, _kernels.bonferroni_pvalue(statistic, n, *self._lengths), n)
+        return TestResult(*self._test("bonferroni")[:3])
 
     def hc_test(self, *, alternative: str = "greater") -> BoundedResult:
         """Higher criticism of the subjects so far, with bounds that hold its exact statistic."""
-        with self._lock:
-            n, two_sided = self._checked_count(), is_two_sided(alternative)
-            if not self._state.is_whole():
-                raise ValueError(
-                    "over 4e9 subjects have all but the same contrast, which the model rules out. "
-                    "Check that no chunk or stream was added again and again"
-                )
-            low, high = self._state.hc_bounds(two_sided)
-        return BoundedResult(low, _kernels.tabulated_tail(low, n, True, two_sided), n, (low, high))
+        statistic, pvalue, n, upper = self._test(hc_named(alternative))
+        return BoundedResult(statistic, pvalue, n, (statistic, upper))
 
-    def _checked_count(self) -> int:
-        """Chunks too small to show a contradiction of the means may still add up to one."""
-        n = self.n
-        if n == 0:
-            raise ValueError("the stream is empty: call update(x, y) first")
-        check_fit(self._state.residuals, n, *self._means)
-        return n
+    def _test(self, test: str) -> tuple[float, float, int, float]:
+        with self._lock:
+            n = self.n
+            if n == 0:
+                raise ValueError("the stream is empty: call update(x, y) first")
+            # Chunks too small to show a contradiction of the means may still add up to one.
+            check_fit(self._state.residuals, n, *self._means)
+            found = self._state.test(test)
+        if found is None:
+            raise ValueError(
+                "over 4e9 subjects have all but the same contrast, which the model rules out. "
+                "Check that no chunk or stream was added again and again"
+            )
+        statistic, pvalue, upper = found
+        return statistic, pvalue, n, upper
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the stream to a file, whole or not at all."""

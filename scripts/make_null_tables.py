@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from fastclq._higher.crossing import exact_crossing, quick_crossings
+from fastclq._higher.tails import band_of
 from fastclq._higher.variant import as_variant
-from fastclq._null_laws import band_of
 
 TARGET = Path(__file__).resolve().parents[1] / "fastclq" / "kernels" / "null_tables.pxi"
 

@@ -10,7 +10,7 @@ from phase_diagram import BETAS, DRAWS, RS, SS, TESTS, half_power_beta, measure,
 from PIL import Image
 
 from fastclq import detection_boundary
-from fastclq._boundaries import optimal_region
+from fastclq._known.boundaries import optimal_region
 
 FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "figures"
 REGION_COLOURS = ["#0072b2", "#56b4e9", "#009e73", "#e69f00", "#f0e442"]

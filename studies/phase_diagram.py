@@ -78,14 +78,14 @@ def lr_rejects(noise, a, b, counts):
 
     def sums(start, stop, sign):
         x, y = noise[:, start:stop, None]
-        return _kernels.ratio_sums(_kernels.ScoreBlock(x + a, y + sign * b, *means, False))
+        return _kernels.block_evidence(
+            "lr", _kernels.ScoreBlock(x + a, y + sign * b, *means, False)
+        )
 
     n = noise.shape[1]
     common = sums(counts[0] + 1, n, 1)
     totals = (common + sums(0, count, -1) + sums(count, counts[0] + 1, 1) for count in counts)
-    return np.array(
-        [_kernels.lr_pvalue(_kernels.lr_statistic(t), n, a, b) <= ALPHA for t in totals]
-    )
+    return np.array([_kernels.conclusion("lr", t, n, a, b)[1] <= ALPHA for t in totals])
 
 
 def half_power_beta(power):

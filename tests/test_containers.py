@@ -1,5 +1,8 @@
 """Sparse matrices, AnnData, files on disk and Dask arrays must give the in-memory answers."""
 
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import dask
@@ -255,8 +258,6 @@ def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
 
     def stop_once(chunk, block_id):
         """End the worker that first reads this chunk. The first chunk is also read on its own."""
-        import os
-
         if block_id[0] == 3 and not marker.exists():
             marker.write_text(get_worker().address)
             os._exit(1)
@@ -267,3 +268,17 @@ def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
         found = fastclq.compare(far, y)
     assert marker.read_text() not in client.nthreads()
     assert_same(found, fastclq.compare(x, y))
+
+
+def test_dask_arrays_work_under_query_planning():
+    """The setting is read once, when dask.array is imported."""
+    program = """
+import dask.array as da, fastclq
+x, y, *_ = fastclq.simulate(2000, [3.0, 1.0], [2.0, 3.0], discordant=4, rng=0)
+far = da.from_array(x, (150, 1)), da.from_array(y, (700, -1))
+assert fastclq.compare(*far).discordant == fastclq.compare(x, y).discordant != []
+means = {"theta": [3.0, 1.0], "eta": [2.0, 3.0]}
+assert fastclq.hc_test(*far, **means) == fastclq.hc_test(x, y, **means)
+"""
+    settings = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    subprocess.run([sys.executable, "-c", program], env=settings, check=True)

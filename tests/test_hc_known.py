@@ -15,7 +15,7 @@ from fastclq._data import view as _view
 from fastclq._data.inputs import as_pair
 from fastclq._higher import supremum as _supremum
 from fastclq._known.scores import known_scores
-from fastclq._known.statistics import hc_orientations
+from fastclq._known.statistics import evidence
 
 
 def hc_test(x, y, theta, eta, alternative="greater", workers=None):
@@ -46,7 +46,7 @@ def test_both_orientations_equal_the_formula(
         patch.setattr(_view, "BLOCK_CELLS", block)
         patch.setattr(_supremum, "REFINED_AT_ONCE", block // 8)
         scores = known_scores(as_pair(x, y, workers), theta, eta)
-        statistics = hc_orientations(scores, two_sided, check=False)
+        statistics = evidence("two-sided hc" if two_sided else "hc", scores, check=False).tolist()
     expected = hc_of_orientations(x @ theta, y @ eta, *lengths, two_sided=two_sided)
     assert statistics == pytest.approx(expected, rel=1e-9)
 

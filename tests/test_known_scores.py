@@ -5,14 +5,11 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
-from fastclq import MeanEstimate, _kernels, simulate
-from fastclq._data.inputs import as_pair
-from fastclq._known.scores import known_scores
-from fastclq._known.statistics import bonferroni_known
+from fastclq import MeanEstimate, _kernels, bonferroni_test, simulate
 
 
 def run(x, y, theta, eta):
-    return bonferroni_known(known_scores(as_pair(x, y), theta, eta))
+    return bonferroni_test(x, y, theta=theta, eta=eta)
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.3, 0.3), (1, 2.5), (3, 1.5)])
@@ -89,7 +86,7 @@ def test_a_cell_that_is_not_finite_is_located(value, word):
         ([0, 0], "theta has norm zero"),
         ([1, np.inf], "theta must be finite, but entry 1 is inf"),
         (np.eye(2), "theta must be a real number or a vector"),
-        (None, "theta must be a real number or a vector"),
+        ("two", "theta must be a real number or a vector"),
         ([1e200, 0], "theta has norm 1e.200"),
         (MeanEstimate(np.ones(2), np.zeros(2), 0.0, 0.5), "theta.noise_sd must be positive"),
         (MeanEstimate(np.ones(2), np.zeros(3), 1.0, 0.5), "theta.center has size 3"),

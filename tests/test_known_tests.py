@@ -7,12 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from fastclq import _kernels, simulate
-from fastclq._data.inputs import as_pair
-from fastclq._known.scores import known_scores
-from fastclq._known.statistics import KNOWN_TESTS, bonferroni_known, lr_known, small_known
+from fastclq import _kernels, bonferroni_test, lr_test, simulate
 
-TWINS = {lr_known: known_formulas.likelihood_ratio, bonferroni_known: known_formulas.bonferroni}
+TWINS = {lr_test: known_formulas.likelihood_ratio, bonferroni_test: known_formulas.bonferroni}
 both_tests = pytest.mark.parametrize("test", TWINS)
 
 LAYOUTS = [
@@ -26,7 +23,7 @@ LAYOUTS = [
 
 
 def run(test, x, y, theta, eta, workers=None):
-    return test(known_scores(as_pair(x, y, workers), theta, eta))
+    return test(x, y, theta=theta, eta=eta, workers=workers)
 
 
 @both_tests
@@ -58,18 +55,6 @@ def test_threads_and_cluster_names_change_nothing(test, length, discordant):
     assert result.statistic == pytest.approx(TWINS[test](x, y, length, length), rel=1e-9)
 
 
-@pytest.mark.parametrize("test", KNOWN_TESTS)
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("n", [1, 257, 20_000])
-def test_small_arrays_get_the_same_bits_by_their_short_cut(test, layout, n):
-    theta = [1.0, -2.0, 0.5]
-    x, y, _, _ = simulate(n, theta, 1.5, discordant=n // 50, rng=n)
-    x, y = layout(x), y
-    assert small_known(test, x, y, theta, 1.5) == run(KNOWN_TESTS[test], x, y, theta, 1.5)
-    for wrong in (x + 99, y), (x, y * np.nan), (x[:, :2], y), (x, y[1:]), (x[:, :, None], y):
-        assert small_known(test, *wrong, theta, 1.5) is None
-
-
 @both_tests
 def test_one_subject_is_no_evidence(test):
     assert run(test, [2.0], [-2.0], 2, 2).pvalue > 0.2
@@ -92,7 +77,7 @@ def simulated_pvalues(test, n, a, b, discordant, draws):
 @pytest.mark.parametrize(("a", "b"), [(1, 1), (3, 1.5), (6, 6)])
 def test_bonferroni_pvalues_are_uniform_under_the_null(a, b):
     assert (
-        stats.kstest(simulated_pvalues(bonferroni_known, 200, a, b, 0, 1500), "uniform").pvalue
+        stats.kstest(simulated_pvalues(bonferroni_test, 200, a, b, 0, 1500), "uniform").pvalue
         > 1e-3
     )
 
@@ -107,12 +92,12 @@ def test_lr_pvalues_match_the_null_tail_far_out(n, a, b):
         x, y, _, _ = simulate(n, a, b, discordant=rng.binomial(n, share), rng=rng)
         ratio = np.cosh(a * x - b * y) / np.cosh(a * x + b * y)
         weights.append(1 / np.prod(1 + np.outer(shares, ratio - 1), axis=1).mean())
-        pvalues.append(run(lr_known, x, y, a, b).pvalue)
+        pvalues.append(run(lr_test, x, y, a, b).pvalue)
     for level in 0.05, 1e-2, 1e-3, 1e-4:
         assert 0.65 < np.mean(np.array(weights) * (np.array(pvalues) <= level)) / level < 1.2
 
 
-@pytest.mark.parametrize(("test", "power"), [(lr_known, 0.78), (bonferroni_known, 0.56)])
+@pytest.mark.parametrize(("test", "power"), [(lr_test, 0.78), (bonferroni_test, 0.56)])
 def test_power_is_that_of_an_exactly_calibrated_test(test, power):
     pvalues = simulated_pvalues(test, 200, 1.5, 1.5, 6, 3000)
     assert np.mean(pvalues <= 0.05) == pytest.approx(power, abs=0.03)

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,8 @@ from scipy import stats
 
 from fastclq import berk_jones_pvalue, hc_pvalue
 from fastclq._higher.crossing import quick_crossings
+from fastclq._higher.tails import band_of
 from fastclq._higher.variant import as_variant
-from fastclq._null_laws import band_of
 
 
 def two_sided_pvalue(statistic, n, **options):
@@ -28,8 +29,8 @@ each_law = pytest.mark.parametrize("pvalue", LAWS.values(), ids=LAWS)
 each_route = pytest.mark.parametrize("exact", [False, True])
 
 
-def reference_rows(shared):
-    with open(shared / "reference" / "crossing.csv") as file:
+def reference_rows():
+    with open(Path(__file__).parent / "data" / "crossing.csv") as file:
         for row in csv.DictReader(file):
             pvalue, statistic = LAWS[row["statistic"]], float(row["threshold"])
             if pvalue is berk_jones_pvalue:
@@ -38,15 +39,15 @@ def reference_rows(shared):
 
 
 @pytest.mark.parametrize("large", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_exact_route_matches_the_reference(shared, large):
-    rows = [row for row in reference_rows(shared) if (row[2] > 10_000) == large]
+def test_exact_route_matches_the_reference(large):
+    rows = [row for row in reference_rows() if (row[2] > 10_000) == large]
     assert rows
     for pvalue, statistic, n, expected in rows:
         assert abs(pvalue(statistic, n, exact=True) - expected) <= 3e-15 * n
 
 
-def test_default_matches_the_reference(shared):
-    for pvalue, statistic, n, expected in reference_rows(shared):
+def test_default_matches_the_reference():
+    for pvalue, statistic, n, expected in reference_rows():
         assert pvalue(statistic, n) == pytest.approx(expected, rel=0.002)
 
 

@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._higher.supremum import hc_of_log_odds
+from .._higher.tails import null_tail
 from .._higher.variant import Variant
-from .._null_laws import null_tail
-from .._results import TestResult
-from .share import Profile
+from .share import Outcome, Profile
 
 
-def hc_learned(profile: Profile, variant: Variant) -> TestResult:
+def hc_learned(profile: Profile, variant: Variant) -> Outcome:
     counts, _, log_before, log_mass, log_after = _ranked_cells(profile)
     # A cell's subjects share out its stretch of p-values evenly.
     cell = np.repeat(np.arange(len(counts)), counts)
@@ -31,15 +30,15 @@ def hc_learned(profile: Profile, variant: Variant) -> TestResult:
     return _no_surer_than_lr(profile, statistic, null_tail("hc", statistic, variant))
 
 
-def bonferroni_learned(profile: Profile) -> TestResult:
+def bonferroni_learned(profile: Profile) -> Outcome:
     _, log_ratio, log_before, log_mass, _ = _ranked_cells(profile)
     chance = math.exp(min(np.logaddexp(log_before[0], log_mass[0]), -1e-9))
     pvalue = -math.expm1(profile.n * math.log1p(-chance))
     return _no_surer_than_lr(profile, float(log_ratio[0]), pvalue)
 
 
-def _no_surer_than_lr(profile: Profile, statistic: float, pvalue: float) -> TestResult:
-    return TestResult(statistic, max(pvalue, profile.test().pvalue), profile.n)
+def _no_surer_than_lr(profile: Profile, statistic: float, pvalue: float) -> Outcome:
+    return Outcome(statistic, max(pvalue, profile.test().pvalue), profile.n)
 
 
 def _ranked_cells(profile: Profile) -> tuple[NDArray[Any], ...]:

@@ -2,11 +2,17 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 from .._data.view import Floats
-from .._results import TestResult
 from .calibration import Calibration
 from .mixture import Fit, Mixture, logistic
+
+
+class Outcome(NamedTuple):
+    statistic: float
+    pvalue: float
+    n: int
 
 
 class Profile:
@@ -27,19 +33,19 @@ class Profile:
         share = math.sin(self.best.angle) ** 2
         return min(share, 1 - share) if share * self.n > 0.01 else 0.0
 
-    def test(self, tolerance: float = 0.0) -> TestResult:
+    def test(self, tolerance: float = 0.0) -> Outcome:
         """The profile likelihood ratio test that the share is at most `tolerance`."""
         if tolerance == 0:
             return self._test_of_zero
         if self.share <= tolerance + self._too_high:
-            return TestResult(0.0, 1.0, self.n)
+            return Outcome(0.0, 1.0, self.n)
         edge = math.asin(math.sqrt(tolerance + self._too_high))
         edge = edge if self.best.angle < math.pi / 4 else math.pi / 2 - edge
         null = self.mixture.fit_at(edge, self.best)
         drop = self._drop(null)
         pvalue = self._calibration.pvalue(drop, null) if drop else 1.0
         # This null hypothesis includes a share of zero, so it can be no easier to reject.
-        return TestResult(drop, max(pvalue, self._test_of_zero.pvalue), self.n)
+        return Outcome(drop, max(pvalue, self._test_of_zero.pvalue), self.n)
 
     def interval(self) -> tuple[float, float]:
         """95% limits. The upper one allows one subject more, as zero in n is worth 3 / n."""
@@ -69,10 +75,10 @@ class Profile:
         return self.mixture.fit_at(0.0, self.best)
 
     @cached_property
-    def _test_of_zero(self) -> TestResult:
+    def _test_of_zero(self) -> Outcome:
         if self.share == 0 or (drop := self._drop(self._zero)) == 0:
-            return TestResult(0.0, 1.0, self.n)
-        return TestResult(drop, self._calibration.pvalue_at_zero(drop, self._zero), self.n)
+            return Outcome(0.0, 1.0, self.n)
+        return Outcome(drop, self._calibration.pvalue_at_zero(drop, self._zero), self.n)
 
     @cached_property
     def _lower(self) -> tuple[float, Fit]:

@@ -195,5 +195,7 @@ def _blurred_steps(space: Space, weights: Floats) -> bool:
     parts = weights**2 * space.moments.variance
     if np.count_nonzero(parts) < 2 or parts.max() < 0.4 * parts.sum():
         return False
-    column = space.column_histogram(int(parts.argmax()))
+    column = histogram(
+        space.project(np.eye(1, len(parts), int(parts.argmax()))[0]), space.view.workers
+    )
     return column.largest_heap() > 0.1 and column.valley.margin <= 0

@@ -22,6 +22,11 @@ def readable(block: NDArray[Any]) -> NDArray[Any]:
     return block.astype(np.float64)
 
 
+def dense(block: Any) -> Floats:
+    """A float64 copy, as an array."""
+    return np.array(block if isinstance(block, np.ndarray) else block.toarray(), np.float64)
+
+
 def row_cells(matrix: Any) -> int:
     """What a row counts for in a block. Sparse blocks are larger, as each costs more to set up."""
     n, p = matrix.shape

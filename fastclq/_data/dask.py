@@ -1,16 +1,15 @@
 """Run a function on Dask arrays' chunks of rows, where they live."""
 
 import copy
-import operator
 import pickle
 import sys
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.extras import import_extra
 
@@ -65,39 +64,37 @@ def map_chunks(
     The widest Dask array keeps its chunks of rows, so that the least data move. Only the results
     come back, and no scheduler is chosen here.
     """
-    from dask.array import Array, optimize
-    from dask.base import get_scheduler
-    from dask.highlevelgraph import HighLevelGraph
+    import dask.array as da
 
     sizes = _row_chunks(max(filter(is_dask, matrices), key=lambda matrix: matrix.shape[1]))
-    matrices = [m.rechunk((sizes, -1)) if is_dask(m) else m for m in matrices]
-    # The graph is written out, because `dask.delayed` takes longer to make a task than to run it.
-    name = f"fastclq-{uuid.uuid4().hex}"
-    graph: dict[Any, Any] = {(name, "function"): _Packed(function)}  # one copy a worker
-
-    def task(*call: Any) -> tuple[str, int]:
-        graph[key := (name, len(graph))] = call
-        return key
-
-    tasks, start = [], 0
-    for k, size in enumerate(sizes):
-        chunks = [(m.name, k, 0) if is_dask(m) else m[start : start + size] for m in matrices]
-        tasks.append(task(operator.call, (name, "function"), chunks, start))
-        start += size
-    while add and len(tasks) > MERGED_AT_ONCE:
-        groups = (tasks[k : k + MERGED_AT_ONCE] for k in range(0, len(tasks), MERGED_AT_ONCE))
-        tasks = [task(_add_up, group) for group in groups]
-    layers = HighLevelGraph.from_collections(name, graph, [*filter(is_dask, matrices)])
-    run = get_scheduler(cls=Array)
+    arrays = [
+        m.rechunk((sizes, -1))
+        if is_dask(m)
+        else da.from_array(m, (sizes, -1), False, asarray=False)
+        for m in matrices
+    ]
+    # In a chunk of its own, the function is sent once to a worker, not once for each task.
+    shared = da.from_array(_boxed(_Packed(function)), 1, False)
+    starts = da.from_array(np.cumsum([0, *sizes[:-1]])[:, None], 1, False)
+    boxes = da.map_blocks(_call, shared, starts, *arrays, chunks=starts.chunks, meta=_boxed(0)[:0])
+    if add:
+        boxes = boxes.sum(axis=0, keepdims=True, split_every=MERGED_AT_ONCE)
     with warnings.catch_warnings():
         # A number a subject, computed here, is sent with the tasks so that it survives a worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        results = copy.deepcopy(run(optimize(layers, tasks), tasks))  # aligns them; see _Packed
-    return _add_up(results) if add else [each for result in results for each in result]
+        results = copy.deepcopy(boxes.compute()[:, 0])  # aligns them; see _Packed
+    return results[0] if add else [each for result in results for each in result]
 
 
-def _add_up(results: Sequence[Any]) -> Any:
-    return reduce(operator.add, results)
+def _call(function: NDArray[np.object_], start: NDArray[np.intp], *chunks: Any) -> Any:
+    return _boxed(function.item()(chunks, start.item()))
+
+
+def _boxed(value: object) -> NDArray[np.object_]:
+    """Any object, as the one cell of a chunk."""
+    box = np.empty((1, 1), object)
+    box[0, 0] = value
+    return box
 
 
 def _row_chunks(matrix: Any) -> tuple[int, ...]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._base.progress import progress
 from .._base.threads import map_threads
 from .blocks import Floats as Floats
-from .blocks import filled, project, read_rows, row_cells
+from .blocks import dense, filled, project, read_rows, row_cells
 from .dask import column_of_chunks, is_dask, map_chunks
 from .matrices import as_matrix
 
@@ -58,29 +58,36 @@ class View:
 
     def few_rows(self, rows: slice | NDArray[np.intp]) -> Floats:
         """A copy of them, as an array."""
-        matrix = self.matrix[rows]
-        if is_dask(matrix):
-            matrix = as_matrix(matrix.compute(), self.name)
-        block = read_rows(matrix, slice(None), self.fill)
-        return np.array(block if isinstance(block, np.ndarray) else block.toarray(), np.float64)
+        if isinstance(rows, slice) or not is_dask(self.matrix):
+            matrix = self.matrix[rows]
+            if is_dask(matrix):
+                matrix = as_matrix(matrix.compute(), self.name)
+            return dense(read_rows(matrix, slice(None), self.fill))
+        wanted, order = np.unique(rows, return_inverse=True)
+
+        def among(block: Any, span: slice) -> Floats:
+            return dense(block[wanted[(wanted >= span.start) & (wanted < span.stop)] - span.start])
+
+        return np.concatenate(self.map(among))[order]
 
     def first_row(self) -> Floats:
         return self.few_rows(slice(1))[0]
 
+    def scores(self, weights: Floats, offset: float) -> Floats:
+        """`matrix @ weights - offset`."""
+        parts = self.map(lambda block, _: project(block, weights, offset))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
     def projected(self, weights: Floats, offset: float) -> View:
-        """The one column `matrix @ weights - offset`. On Dask it stays where it is computed."""
+        """The `scores` as a view of one column. On Dask they stay where they are computed."""
         name, fill = self.name, self.fill
+
+        def column(chunk: Any) -> Floats:
+            return View(name, as_matrix(chunk, name), fill=fill).scores(weights, offset)[:, None]
+
         if is_dask(self.matrix):
-            scores = column_of_chunks(
-                self.matrix,
-                lambda chunk: (
-                    View(name, as_matrix(chunk, name), fill=fill).projected(weights, offset).matrix
-                ),
-            )
-        else:
-            parts = self.map(lambda block, _: project(block, weights, offset))
-            scores = (parts[0] if len(parts) == 1 else np.concatenate(parts))[:, None]
-        return View(name, scores, self.workers, self.ids)
+            return View(name, column_of_chunks(self.matrix, column), self.workers, self.ids)
+        return View(name, self.scores(weights, offset)[:, None], self.workers, self.ids)
 
     def filled(self, fill: Floats) -> View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""

@@ -1,16 +1,27 @@
 """A mean as users give it, checked and turned into the projection that scores a view."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _kernels
+from .._base.checks import as_vector
 from .._data.view import Floats
-from .._results import MeanEstimate
 
-Mean = ArrayLike | MeanEstimate
+
+@dataclass(frozen=True, eq=False)
+class TwoClusters:
+    """The fields of a `MeanEstimate`."""
+
+    theta: Floats
+    center: Floats
+    noise_sd: float
+    proportion: float
+
+
+Mean = ArrayLike | TwoClusters
 
 
 class KnownMean(NamedTuple):
@@ -25,8 +36,8 @@ class KnownMean(NamedTuple):
 def known_mean(mean: Mean, name: str) -> KnownMean:
     """Check a mean, and fold a `MeanEstimate`'s centre and noise level into the projection."""
     center, noise_sd = None, 1.0
-    theta = as_vector(mean.theta if isinstance(mean, MeanEstimate) else mean, name)
-    if isinstance(mean, MeanEstimate):
+    theta = as_vector(mean.theta if isinstance(mean, TwoClusters) else mean, name)
+    if isinstance(mean, TwoClusters):
         noise_sd, center = mean.noise_sd, as_vector(mean.center, f"{name}.center")
         if not 0 < noise_sd < math.inf:
             raise ValueError(f"{name}.noise_sd must be positive and finite; got {noise_sd}")
@@ -43,18 +54,3 @@ def known_mean(mean: Mean, name: str) -> KnownMean:
             "standard deviations of the noise. Check its units"
         )
     return KnownMean(name, theta, offset, length)
-
-
-def as_vector(values: Any, name: str) -> Floats:
-    """A number or a vector, as a new vector of finite floats."""
-    if isinstance(values, (float, int)) and math.isfinite(values):
-        return np.array([float(values)])
-    vector = np.asarray(values)
-    if vector.dtype.kind not in "fiub" or vector.ndim > 1 or vector.size == 0:
-        found = f"shape {vector.shape} of {vector.dtype}" if vector.ndim else repr(values)
-        raise ValueError(f"{name} must be a real number or a vector of them; got {found}")
-    vector = vector.astype(np.float64).ravel()
-    if np.count_nonzero(np.isfinite(vector)) < vector.size:
-        entry = np.isfinite(vector).argmin()
-        raise ValueError(f"{name} must be finite, but entry {entry} is {vector[entry]}")
-    return vector

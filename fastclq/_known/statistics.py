@@ -1,77 +1,45 @@
-"""The three tests on the scores of known means."""
+"""The three tests on the scores of known means, spread over blocks of subjects."""
 
-import functools
-import operator
-from collections.abc import Callable
-from typing import Any
+from functools import partial, reduce
+
+import numpy as np
 
 from .. import _kernels
-from .._data.blocks import readable
-from .._data.inputs import is_plain
-from .._data.view import BLOCK_CELLS, row_blocks
+from .._data.view import Floats, row_blocks
 from .._higher.supremum import search_blocks, search_passes
-from .._results import TestResult
-from .means import Mean, known_mean
+from .._higher.variant import is_two_sided
 from .scores import Scores
 
 RATIO_EFFORT = 8  # a subject's likelihood ratio takes as long as reading this many cells a view
 
 
-def small_known(test: str, x: Any, y: Any, theta: Mean, eta: Mean) -> TestResult | None:
-    """The result of the functions below for two arrays of one block, on which setting up `Scores`
-    can take longer than the test. None for any other input, and for any fault in the data.
+def hc_named(alternative: str) -> str:
+    """The kernels' name for a form of higher criticism. The others are "lr" and "bonferroni"."""
+    return "two-sided hc" if is_two_sided(alternative) else "hc"
+
+
+def known_test(test: str, scores: Scores) -> tuple[float, float]:
+    """The statistic and its p-value."""
+    return _kernels.conclusion(test, evidence(test, scores), scores.n, *scores.lengths)
+
+
+def evidence(test: str, scores: Scores, *, check: bool = True) -> Floats:
+    """The likelihood ratios' sums, or the two orientations' statistics: (42)-(43), or (46).
+
+    The data are checked as by `Scores.map`.
     """
-    if not (is_plain(x) and is_plain(y) and len(x) == len(y)):
-        return None
-    if max(x.size, y.size, len(x) * RATIO_EFFORT if test == "lr" else 0) > BLOCK_CELLS:
-        return None
-    means = known_mean(theta, "theta"), known_mean(eta, "eta")
-    x, y = x.reshape(len(x), -1), y.reshape(len(x), -1)
-    if x.shape[1] != means[0].weights.size or y.shape[1] != means[1].weights.size:
-        return None
-    found = _kernels.test_block(test, _kernels.ScoreBlock(readable(x), readable(y), *means, True))
-    return TestResult(*found) if found else None
-
-
-def lr_known(scores: Scores) -> TestResult:
-    """The likelihood ratio test of a discordant share of 0 or 1 against any other."""
-    blocks = scores.map(_kernels.ratio_sums, effort=RATIO_EFFORT)
-    statistic = _kernels.lr_statistic(functools.reduce(operator.iadd, blocks))
-    pvalue = _kernels.lr_pvalue(statistic, scores.n, *scores.lengths)
-    return TestResult(statistic, pvalue, scores.n)
-
-
-def bonferroni_known(scores: Scores) -> TestResult:
-    """The left side of (46), with the exact tail of the true orientation's maximum."""
-    statistic = min(map(max, zip(*scores.map(_kernels.largest_contrasts), strict=True)))
-    pvalue = _kernels.bonferroni_pvalue(statistic, scores.n, *scores.lengths)
-    return TestResult(statistic, pvalue, scores.n)
-
-
-def hc_known(scores: Scores, two_sided: bool) -> TestResult:
-    """min(T-, T+) of (42)-(44), or its one-sided form, with the larger orientation's p-value."""
-    statistic = min(hc_orientations(scores, two_sided))
-    pvalue = _kernels.tabulated_tail(statistic, scores.n, True, two_sided)
-    return TestResult(statistic, pvalue, scores.n)
-
-
-def hc_orientations(scores: Scores, two_sided: bool, *, check: bool = True) -> list[float]:
-    """T- and T+. The data are checked as by `Scores.map`."""
-    plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, two_sided)
-    p, q, workers = scores.x.p, scores.y.p, scores.x.workers
+    of_block = partial(_kernels.block_evidence, test)
+    if test == "lr":
+        return reduce(np.add, scores.map(of_block, check=check, effort=RATIO_EFFORT))
+    if test == "bonferroni":
+        return reduce(np.maximum, scores.map(of_block, check=check))
+    p, q, workers = scores.theta.weights.size, scores.eta.weights.size, scores.x.workers
     if scores.are_local and len(row_blocks(scores.n, max(p, q))) == 1:
-        return scores.map(plan.run_contrasts, check=check)[0]
+        return scores.map(of_block, check=check)[0]
+    plan = _kernels.Plan.for_contrasts(scores.n, *scores.lengths, test == "two-sided hc")
     if scores.are_local and p + q <= _kernels.MOST_COLUMNS_READ_TWICE:
-        first, second = (functools.partial(scores.map, check=does) for does in (check, False))
+        first, second = (partial(scores.map, check=does) for does in (check, False))
         found = search_passes(plan, first, second, workers)
     else:
         found = search_blocks(plan, scores.map(_kernels.contrasts, check=check), workers)
-    return [statistic for statistic, _ in found]
-
-
-KNOWN_TESTS: dict[str, Callable[[Scores], TestResult]] = {
-    "lr": lr_known,
-    "bonferroni": bonferroni_known,
-    "hc": functools.partial(hc_known, two_sided=False),
-    "two-sided hc": functools.partial(hc_known, two_sided=True),
-}
+    return np.array([statistic for statistic, _ in found])

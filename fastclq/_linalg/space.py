@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._clustering.histogram import Histogram, histogram
 from .._data import blocks
 from .._data.inputs import refuse_non_finite
 from .._data.view import Floats, View
@@ -38,7 +37,6 @@ class Space:
     def __init__(self, view: View, seed: int, *, supervised: bool) -> None:
         self.raw = self.view = view
         self.seed, self._supervised = seed, supervised
-        self._histograms: dict[int, Histogram] = {}
         small = view.p <= (GRAM_COLUMNS if supervised else ONE_PASS_COLUMNS)
         self.moments = column_moments(view, covariance=small)
         self.present: NDArray[np.bool_] | None = None  # if cells are missing: rows with any left
@@ -104,12 +102,6 @@ class Space:
             return np.bincount(rows, values[columns], block.shape[0])
 
         return np.concatenate(self.raw.map(sums), dtype=np.float64)
-
-    def column_histogram(self, column: int) -> Histogram:
-        if column not in self._histograms:
-            values = self.project(1.0 * (np.arange(self.view.p) == column))
-            self._histograms[column] = histogram(values, self.view.workers)
-        return self._histograms[column]
 
     def looks_like_counts(self) -> bool:
         """Whether there are many columns of whole numbers that vary more than Poisson counts."""

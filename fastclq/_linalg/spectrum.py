@@ -65,7 +65,7 @@ def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
     # Scores from a cluster lie in a message's buffer, which need not be aligned.
-    return blocks.readable(np.asarray(view.projected(weights, offset).matrix))[:, 0]
+    return view.scores(weights, offset)
 
 
 def back_project(view: View, weights: Floats) -> Floats:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _kernels
-from .._boundaries import as_strengths, unwrap, weaker_strength
+from .._base.checks import as_count
 from .._data.view import Floats
+from .._known.boundaries import as_strengths, unwrap, weaker_strength
 from .._known.means import Mean, known_mean
-from .._simulate import as_count
 
 
 def calibrate(

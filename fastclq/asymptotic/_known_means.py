@@ -8,7 +8,7 @@ import numpy as np
 from .._data.inputs import as_pair
 from .._known.means import Mean
 from .._known.scores import Scores, known_scores
-from .._known.statistics import bonferroni_known, hc_orientations
+from .._known.statistics import known_test
 from ._calibration import calibrate, t_star
 from ._decision import Decision, hc_decision
 from ._mixture import mixture_difference_test, mixture_sum_test
@@ -73,7 +73,7 @@ def optimal_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) 
     True
     """
     scores = _scores(x, y, theta, eta)
-    return hc_decision(min(hc_orientations(scores, two_sided=True)), scores.n, delta)
+    return hc_decision(known_test("two-sided hc", scores)[0], scores.n, delta)
 
 
 def bonferroni_test(x: Any, y: Any, theta: Mean, eta: Mean) -> Decision:
@@ -85,7 +85,7 @@ def bonferroni_test(x: Any, y: Any, theta: Mean, eta: Mean) -> Decision:
     scores = _scores(x, y, theta, eta)
     r, s, _ = calibrate(scores.n, theta, eta)
     threshold = 2 * float(t_star(r, s)) * math.log(scores.n)
-    return Decision(bonferroni_known(scores).statistic, threshold)
+    return Decision(known_test("bonferroni", scores)[0], threshold)
 
 
 def _scores(x: Any, y: Any, theta: Mean, eta: Mean) -> Scores:

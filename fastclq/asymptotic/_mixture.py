@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _kernels
+from .._base.checks import as_vector
 from .._data.view import Floats
 from .._higher.supremum import hc_of_log_odds
-from .._known.means import as_vector
 from ._calibration import uncalibrate
 from ._decision import Decision, hc_decision
 from ._ratio_law import ratio_log_odds

@@ -27,15 +27,3 @@ cdef simd widen_extremes(Source* source, double* largest) noexcept nogil:
 cdef double bonferroni_tail(double statistic, double n, double a, double b) noexcept nogil:
     """The null chance that the greatest of n contrasts exceeds `statistic`."""
     return -expm1(n * log_contrast_below(statistic, a, b))
-
-
-def largest_contrasts(ScoreBlock block):
-    """The greatest C- and the greatest C+."""
-    cdef double[2] largest = [-INFINITY, -INFINITY]
-    with nogil:
-        widen_extremes(&block.source, largest)
-    return largest[0], largest[1]
-
-
-def bonferroni_pvalue(double statistic, double n, double a, double b):
-    return bonferroni_tail(statistic, n, a, b)

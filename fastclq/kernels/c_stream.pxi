@@ -62,16 +62,6 @@ cdef public int fastclq_stream_update(fastclq_stream* stream, const double* x, c
     return code
 
 
-cdef bint same_mean(const Projection* one, const Projection* other) noexcept nogil:
-    cdef Py_ssize_t j
-    if one.rows.p != other.rows.p or one.offset != other.offset or one.length != other.length:
-        return False
-    for j in range(one.rows.p):
-        if one.weights[j] != other.weights[j]:
-            return False
-    return True
-
-
 cdef public int fastclq_stream_merge(fastclq_stream* stream,
                                      const fastclq_stream* other) noexcept nogil:
     if not (stream and other):
@@ -85,52 +75,29 @@ cdef public int fastclq_stream_merge(fastclq_stream* stream,
     return 0
 
 
-cdef int check_stream(const fastclq_stream* stream, int alternative,
-                      const fastclq_result* result) noexcept nogil:
+cdef int run_stream(KnownTest test, const fastclq_stream* stream, int alternative,
+                    fastclq_result* result, double* upper_bound) noexcept nogil:
     """Chunks too small to show a contradiction of the means may still add up to one."""
     if not (stream and result):
         return lib.FASTCLQ_ERR_NULL
-    cdef const StreamHandle* handle = <const StreamHandle*>stream
-    cdef Source whole = handle.means
-    whole.residuals[0] = handle.state.sums.residuals[0]
-    whole.residuals[1] = handle.state.sums.residuals[1]
-    return (check_options(handle.state.sums.n, alternative)
-            or check_source(&whole, handle.state.sums.n))
+    cdef const Stream* state = &(<const StreamHandle*>stream).state
+    cdef Source whole = (<const StreamHandle*>stream).means
+    whole.residuals[0], whole.residuals[1] = state.sums.residuals[0], state.sums.residuals[1]
+    return (check_options(state.sums.n, alternative) or check_source(&whole, state.sums.n)
+            or (0 if test_stream(test, state, result, upper_bound) else lib.FASTCLQ_ERR_REPEATS))
 
 
 cdef public int fastclq_stream_lr_test(const fastclq_stream* stream,
                                        fastclq_result* result) noexcept nogil:
-    cdef int code = check_stream(stream, lib.FASTCLQ_GREATER, result)
-    if code:
-        return code
-    cdef const Stream* state = &(<const StreamHandle*>stream).state
-    result.statistic = ratio_statistic(&state.sums.ratios)
-    result.pvalue = ratio_tail(result.statistic, state.sums.n, state.a, state.b)
-    return 0
+    return run_stream(LR_TEST, stream, lib.FASTCLQ_GREATER, result, NULL)
 
 
 cdef public int fastclq_stream_bonferroni_test(const fastclq_stream* stream,
                                                fastclq_result* result) noexcept nogil:
-    cdef int code = check_stream(stream, lib.FASTCLQ_GREATER, result)
-    if code:
-        return code
-    cdef const Stream* state = &(<const StreamHandle*>stream).state
-    result.statistic = stream_bonferroni(state)
-    result.pvalue = bonferroni_tail(result.statistic, state.sums.n, state.a, state.b)
-    return 0
+    return run_stream(BONFERRONI_TEST, stream, lib.FASTCLQ_GREATER, result, NULL)
 
 
 cdef public int fastclq_stream_hc_test(const fastclq_stream* stream, int alternative,
                                        fastclq_result* result, double* upper_bound) noexcept nogil:
-    cdef int code = check_stream(stream, alternative, result)
-    if code:
-        return code
-    cdef const Stream* state = &(<const StreamHandle*>stream).state
-    cdef double bounds[2]
-    if not stream_is_whole(state):
-        return lib.FASTCLQ_ERR_REPEATS
-    stream_hc(state, alternative, bounds)
-    result[0] = fastclq_result(bounds[0], hc_tail(bounds[0], state.sums.n, alternative))
-    if upper_bound:
-        upper_bound[0] = bounds[1]
-    return 0
+    cdef KnownTest test = TWO_SIDED_HC_TEST if alternative else HC_TEST
+    return run_stream(test, stream, alternative, result, upper_bound)

@@ -107,16 +107,6 @@ cdef class Plan:
         raise_for(outcome)
         return listed_best(&search)
 
-    def run_contrasts(self, ScoreBlock block):
-        """T- and T+ of a block. Data that are not finite are left for its residuals to reveal."""
-        cdef Search search = self.search
-        cdef Outcome outcome
-        with nogil:
-            outcome = search_contrasts(&search, &block.source)
-        if outcome == SEARCH_NO_MEMORY:
-            raise MemoryError
-        return [search.best[0].value, search.best[1].value]
-
 
 cdef class BlockSearch:
     """`run_search` in steps. Threads may share `count`, `keep` and `refine`, one step at a time."""

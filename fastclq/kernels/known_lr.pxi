@@ -7,8 +7,6 @@
 
 from libc.math cimport copysign, exp, expm1, fabs, log, log1p, sqrt
 
-import numpy as np
-
 cdef enum:
     RATIO_BINS = 512  # eight to each halving of rho
     RATIO_POWERS = 8
@@ -196,19 +194,6 @@ cdef double ratio_tail(double statistic, double n, double a, double b) noexcept 
     # The four constants that join the limits are fitted to the tails in studies/known_means.py.
     cdef double weight = 0.4 + 0.4 * exp(log_lone_chance(level, a, b)) + 0.2 * sqrt(log(n) - level)
     return exp(min(many, -log_add(-2.7 * lone, -2.7 * (many + log(weight))) / 2.7))
-
-
-def ratio_sums(ScoreBlock block):
-    """The block's `Ratios`, as a vector to add to those of other blocks."""
-    sums = np.zeros(sizeof(Ratios) // sizeof(double))
-    cdef Ratios* ratios = <Ratios*>doubles_of(sums)
-    with nogil:
-        add_ratios(&block.source, ratios)
-    return sums
-
-
-def lr_statistic(sums):
-    return ratio_statistic(<const Ratios*>doubles_of(sums))
 
 
 def lr_pvalue(double statistic, double n, double a, double b):

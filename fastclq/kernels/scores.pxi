@@ -125,6 +125,12 @@ cdef double* doubles_of(array) except NULL:
     return data
 
 
+cdef Projection projection_of(mean) except *:
+    """A `KnownMean`, which the caller keeps alive, with no rows yet."""
+    _, weights, offset, length = mean
+    return Projection(Rows(NULL, 0, len(weights), 0, 0, False), doubles_of(weights), offset, length)
+
+
 cdef tuple listed_residuals(const Residuals* sums):
     """The three sums of x, then those of y."""
     return (sums[0].first, sums[0].second, sums[0].fourth,
@@ -151,8 +157,8 @@ cdef class ScoreBlock:
         self.source.checking = check
 
     cdef Projection projection(self, matrix, mean) except *:
-        _, weights, offset, length = mean
-        cdef Projection view = Projection(rows_of(matrix), doubles_of(weights), offset, length)
+        cdef Projection view = projection_of(mean)
+        view.rows = rows_of(matrix)
         if view.rows.p == 1 or view.rows.row_step != 1:
             return view
         # Columns read faster from end to end than a tile at a time.
@@ -161,7 +167,7 @@ cdef class ScoreBlock:
         cdef double* scores = doubles_of(column)
         with nogil:
             project_rows(&view.rows, view.weights, view.offset, scores)
-        return given_scores(scores, view.rows.n, length)
+        return given_scores(scores, view.rows.n, view.length)
 
     @property
     def residuals(self):

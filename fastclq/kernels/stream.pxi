@@ -8,6 +8,8 @@ from libc.stdint cimport int64_t, uint32_t
 
 import numpy as np
 
+from fastclq.libfastclq cimport fastclq_result
+
 cdef enum:
     EXTREMES = 1024  # contrasts kept exactly at each end
     STREAM_BINS = 4194304  # enough to bound HC within 0.03 at n = 1e8
@@ -167,11 +169,6 @@ cdef simd merge_streams(Stream* stream, const Stream* other) noexcept nogil:
         stream.counts[i] += other.counts[i]
 
 
-cdef double stream_bonferroni(const Stream* stream) noexcept nogil:
-    return min(greatest_of(stream.extremes[0], EXTREMES, 1),
-               greatest_of(stream.extremes[1], EXTREMES, 1))
-
-
 cdef simd add_counts(const uint32_t* counts, int size, int64_t* total) noexcept nogil:
     cdef int64_t added = 0
     cdef int i
@@ -228,14 +225,52 @@ cdef bint stream_is_whole(const Stream* stream) noexcept nogil:
     return total == stream.sums.n
 
 
-cdef void stream_hc(const Stream* stream, bint two_sided, double* bounds) noexcept nogil:
-    """Write a lower and an upper bound on min(T-, T+), for a whole stream that is not empty."""
+cdef bint test_stream(KnownTest test, const Stream* stream, fastclq_result* result,
+                      double* upper) noexcept nogil:
+    """Test a stream that is not empty. False if HC is asked of one that is not whole.
+
+    The statistic of HC is a lower bound, and only then is `upper` written.
+    """
     cdef Search search
-    cdef double other[2]
-    plan_contrasts(&search, stream.sums.n, stream.a, stream.b, two_sided)
-    bound_orientation(stream, search.rules[0], bounds)
-    bound_orientation(stream, search.rules[1], other)
-    bounds[0], bounds[1] = min(bounds[0], other[0]), min(bounds[1], other[1])
+    cdef double[2] orientations
+    cdef double[2][2] bounds
+    cdef int side
+    if test == BONFERRONI_TEST:
+        for side in range(2):
+            orientations[side] = greatest_of(stream.extremes[side], EXTREMES, 1)
+    elif test != LR_TEST:
+        if not stream_is_whole(stream):
+            return False
+        plan_contrasts(&search, stream.sums.n, stream.a, stream.b, test == TWO_SIDED_HC_TEST)
+        for side in range(2):
+            bound_orientation(stream, search.rules[side], bounds[side])
+            orientations[side] = bounds[side][0]
+        if upper:
+            upper[0] = min(bounds[0][1], bounds[1][1])
+    cdef const double* ratios = <const double*>&stream.sums.ratios
+    result[0] = conclude(test, ratios if test == LR_TEST else &orientations[0], stream.sums.n,
+                         stream.a, stream.b)
+    return True
+
+
+cdef bint same_mean(const Projection* one, const Projection* other) noexcept nogil:
+    """Whether two streams may merge. The length and the offset are sums, whose rounding depends
+    on the program that made the stream.
+    """
+    cdef double rounding = 1e-11
+    cdef Py_ssize_t j
+    if one.rows.p != other.rows.p:
+        return False
+    for j in range(one.rows.p):
+        if one.weights[j] != other.weights[j]:
+            return False
+    return (fabs(one.length - other.length) <= rounding * one.length
+            and fabs(one.offset - other.offset) <= rounding * max(fabs(one.offset), one.length))
+
+
+def are_same_mean(one, other):
+    cdef Projection[2] views = [projection_of(one), projection_of(other)]
+    return same_mean(&views[0], &views[1])
 
 
 def summarise_block(ScoreBlock block):
@@ -285,17 +320,12 @@ cdef class StreamState:
         with nogil:
             merge_streams(self.stream, other.stream)
 
-    def lr_statistic(self):
-        return ratio_statistic(&self.stream.sums.ratios)
-
-    def bonferroni_statistic(self):
-        return stream_bonferroni(self.stream)
-
-    def is_whole(self):
-        return stream_is_whole(self.stream)
-
-    def hc_bounds(self, bint two_sided):
-        cdef double bounds[2]
+    def test(self, str name):
+        """The statistic, the p-value and HC's upper bound, or None if `test_stream` refuses."""
+        cdef KnownTest test = test_named(name)
+        cdef fastclq_result result
+        cdef double upper = INFINITY
+        cdef bint done
         with nogil:
-            stream_hc(self.stream, two_sided, bounds)
-        return bounds[0], bounds[1]
+            done = test_stream(test, self.stream, &result, &upper)
+        return (result.statistic, result.pvalue, upper) if done else None
