@@ -28,6 +28,7 @@ class Clustering:
     exact: bool = False  # given with no data behind it, so its subjects are never in doubt
     # By cause, the subjects whose rows, apart from their distances, belong to no cluster.
     atypical: dict[str, Subjects] = field(default_factory=dict)
+    columns: int = 1  # how many varying columns lie behind the distances
     top_columns: list[Any] = field(default_factory=list)
     unused_columns: list[Any] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # sentences on how the view was treated

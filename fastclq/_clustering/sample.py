@@ -1,0 +1,164 @@
+"""The rows and columns of a view that its boundaries are learned from, as one small dense table."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import blocks
+from .._data.view import Floats, View
+from .._linalg.space import Space
+from .._linalg.spectrum import project
+from .clustering import Codes, Subjects
+
+MOST_ROWS = 12_000  # shared among the clusters; more would move a boundary by about 1% of an sd
+ROWS_PER_CLUSTER = 100  # however many clusters there are
+NARROW = 256  # up to this many columns, or else
+SHORT = 600  # up to this many rows, the table's exact eigenvectors take under 0.1 s
+MOST_CELLS = 2 * 10**7  # of a short view, which is made dense
+PLAIN_COLUMNS = 64  # of a long and wide view, the most variable, in which outliers can show
+FALSE_COLUMNS = 0.01  # the chance that any column seems to follow clusters that it does not
+
+Columns = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Features:
+    """What the table holds: some of the view's columns, components, and marks of missing cells."""
+
+    columns: Columns
+    components: Floats | None = None
+    fill: Floats | None = None  # what the components read a missing cell as
+    marked: Columns | None = None  # among `columns`, those that go missing with the clusters
+
+    def read(self, block: Any) -> NDArray[Any]:
+        cells = block if len(self.columns) == block.shape[1] else block[:, self.columns]
+        parts = [cells if isinstance(cells, np.ndarray) else cells.toarray()]
+        if self.components is not None:
+            whole = block if self.fill is None else blocks.filled(block, self.fill)
+            parts += [blocks.project(whole, weights)[:, None] for weights in self.components]
+        if self.marked is not None:
+            parts.append(np.isnan(parts[0][:, self.marked]))
+        return parts[0] if len(parts) == 1 else np.hstack(parts, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The training subjects, sorted by cluster. Missing cells are NaN."""
+
+    features: Features
+    rows: Subjects
+    codes: Codes
+    table: Floats
+    clusters: int
+
+    @cached_property
+    def groups(self) -> list[slice]:
+        ends = self.codes.searchsorted(np.arange(self.clusters + 1)).tolist()
+        return [slice(*group) for group in pairwise(ends)]
+
+    @cached_property
+    def cells(self) -> Floats:
+        """The part of the table that is the view's own columns."""
+        return self.table[:, : len(self.features.columns)]
+
+
+def draw_sample(space: Space, codes: Codes, clusters: int) -> Sample:
+    """Neither the order of the rows nor the sign of the view changes who is drawn."""
+    if space.present is not None:
+        codes = np.where(space.present, codes, -1).astype(np.int16)
+    rows = evenly_drawn(space, codes, max(MOST_ROWS // clusters, ROWS_PER_CLUSTER))
+    features = _features(space, codes, clusters, len(rows))
+    table = read_table(space.raw, features, rows)
+    sample = Sample(features, rows, codes[rows], table, clusters)
+    if space.present is None or len(marked := _missing_with_clusters(sample)) == 0:
+        return sample
+    table = np.hstack([table, np.isnan(table[:, marked])])
+    return replace(sample, features=replace(features, marked=marked), table=table)
+
+
+def evenly_drawn(space: Space, codes: Codes, most: int) -> Subjects:
+    """Up to `most` subjects of each code from 0 up, at even steps along an arbitrary direction."""
+    rows = np.flatnonzero(codes >= 0)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    sizes = np.bincount(codes[rows])
+    if sizes.max(initial=0) <= most:
+        return rows
+    weights = arbitrary_direction(space.view.p) * space.standardising
+    places = np.abs(project(space.view, weights, np.zeros(space.view.p)))
+    groups = np.split(rows, sizes.cumsum()[:-1])
+    for k in np.flatnonzero(sizes > most):
+        steps = (2 * np.arange(most) + 1) * sizes[k] // (2 * most)
+        groups[k] = groups[k][np.argsort(places[groups[k]])[steps]]
+    return np.concatenate(groups)
+
+
+def arbitrary_direction(width: int) -> Floats:
+    """No whole multiples of these weights cancel, so only equal rows tie along them."""
+    return np.cos(np.arange(1.0, width + 1))
+
+
+def read_table(view: View, features: Features, rows: Subjects) -> Floats:
+    """The features of these rows, in their order."""
+    order = np.argsort(rows)
+    few = replace(view, matrix=view.matrix[rows[order]], ids=None)
+    table = np.concatenate(few.map(lambda block, _: features.read(block)), dtype=np.float64)
+    table[order] = table.copy()
+    return table
+
+
+def _features(space: Space, codes: Codes, clusters: int, rows: int) -> Features:
+    view, varying = space.view, np.flatnonzero(space.varying)
+    if len(varying) <= NARROW:
+        return Features(varying)
+    by_variance = varying[np.argsort(-space.moments.variance[varying], kind="stable")]
+    affordable = MOST_CELLS // view.n
+    if rows <= SHORT and affordable >= min(len(varying), MOST_CELLS // SHORT):
+        return Features(np.sort(by_variance[:affordable]))
+    columns = np.union1d(by_variance[:PLAIN_COLUMNS], _telling(space, codes, clusters))
+    components = np.concatenate([each.weights[:PLAIN_COLUMNS] for each in space.scalings[:2]])
+    return Features(columns, components, None if space.present is None else space.moments.mean)
+
+
+def _telling(space: Space, codes: Codes, clusters: int) -> Columns:
+    """The columns in which some cluster stands out by so much that no one subject decides it."""
+    view, mean = space.view, space.moments.mean
+    if clusters == 1:
+        return np.empty(0, np.intp)
+
+    def powers(block: Any, part: Floats, _: slice) -> Floats:
+        sums = np.zeros((clusters, 2, len(mean)))
+        for code in np.unique(part[part >= 0]):
+            sums[int(code)] = blocks.column_powers(block[part[:, 0] == code], mean)
+        return sums
+
+    sizes = np.bincount(codes[codes >= 0], minlength=clusters)[:, None]
+    sums = view.total(powers, View("", codes[:, None])) / np.maximum(sizes, 1)[:, None]
+    gaps, overall = sums[:, 0], np.where(space.varying, space.moments.variance, np.inf)
+    # A small cluster's own variance exposes a mean that rests on one or two of its members.
+    variances = np.maximum(sums[:, 1] - gaps * gaps, overall)
+    strength = (gaps * gaps * sizes / variances / np.maximum(1 - sizes / view.n, 1e-9)).T
+    passed = strength > 2 * math.log(strength.size / FALSE_COLUMNS)
+    # Each cluster in turn names its best column, so that a large one cannot take every place.
+    ranks = np.argsort(np.argsort(-strength, axis=0), axis=0)
+    turn = np.where(passed, ranks, view.p).min(axis=1)
+    best = np.argsort(turn, kind="stable")[: NARROW - PLAIN_COLUMNS]
+    return best[turn[best] < view.p]
+
+
+def _missing_with_clusters(sample: Sample) -> Columns:
+    """By Pearson's chi-square, against Laurent and Massart's bound on its tail."""
+    missing = np.isnan(sample.cells)
+    groups = [missing[group] for group in sample.groups if group.stop > group.start]
+    if len(groups) < 2:
+        return np.empty(0, np.intp)
+    rate, freedom = missing.mean(axis=0), len(groups) - 1
+    between = sum(len(group) * (group.mean(axis=0) - rate) ** 2 for group in groups)
+    rarity = math.log(max(int(np.count_nonzero(rate)), 1) / FALSE_COLUMNS)
+    bound = freedom + 2 * math.sqrt(freedom * rarity) + 2 * rarity
+    # One missing cell in a tiny cluster would pass, and then vouch for its own subject.
+    return np.flatnonzero((between > bound * rate * (1 - rate)) & (missing.sum(axis=0) > 2))

@@ -1,0 +1,152 @@
+"""Place every subject of a view among clusters of which some members are known."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.view import Floats, View, map_blocks
+from .._linalg.space import Space
+from .apart import tells_apart
+from .atypical import CAUSES, Typical, learn_typical
+from .boundaries import LEAST_LEFT, Boundaries, learn_boundaries
+from .clustering import Clustering, Codes, Subjects
+from .sample import Columns, Features, Sample, draw_sample
+
+TOP_COLUMNS = 5
+TOP_SHARE = 1 / 3  # of the best column's correlation with the clusters, to be named beside it
+
+Placed = tuple[Codes, Floats, NDArray[np.int8]]  # codes, distances and causes
+
+
+def score_clusters(
+    space: Space, codes: Codes, names: list[Any], *, keep_codes: bool = False
+) -> Clustering:
+    """Learn from the subjects whose code is not -1, and place each by a rule learned without it.
+
+    With `keep_codes`, subjects stay in their coded cluster, on whichever side they lie.
+    """
+    view, count = space.raw, len(names)
+    if count == 1:
+        return one_cluster(space, names[0])
+    known = codes >= 0 if space.present is None else (codes >= 0) & space.present
+    kept = codes if keep_codes else np.full(view.n, -1, np.int16)
+    if space.varying_count == 0 or not known.any():
+        nowhere = np.zeros((count - 1, view.n)), np.zeros((count, count))
+        return _described(space, Clustering(names, np.maximum(kept, 0), *nowhere))
+    sample = draw_sample(space, codes, count)
+    typical, trusted = learn_typical(sample, view.n)
+    boundaries, corrections = learn_boundaries(sample, trusted, space.present is not None)
+    features = sample.features
+
+    placed: tuple[NDArray[Any], ...]
+    if len(sample.rows) == view.n:
+        placed = np.empty_like(kept), np.empty((count - 1, view.n)), np.empty(view.n, np.int8)
+    else:
+        place = partial(_place_block, features, boundaries, typical)
+        parts = map_blocks(place, [view, View("", kept[:, None])])
+        placed = tuple(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    if len(sample.rows) == view.n or corrections is not None:
+        held_out = _place(boundaries, typical, sample.table, kept[sample.rows], corrections)
+        for whole, part in zip(placed, held_out, strict=True):
+            whole[..., sample.rows] = part
+    found, distances, causes = placed
+    if space.present is not None:
+        found[~space.present] = -1
+        distances[:, found < 0] = np.nan
+    clustering = Clustering(
+        names,
+        found,
+        distances,
+        boundaries.separation,
+        atypical=_by_cause(causes, found),
+        top_columns=column_names(view, _top_columns(sample, trusted)),
+        tells_apart=partial(tells_apart, space, replace(features, marked=None)),
+    )
+    return _described(space, clustering)
+
+
+def one_cluster(space: Space, name: Any = "A") -> Clustering:
+    """A view that shows no clusters, scored by its first principal component."""
+    view = space.raw
+    codes, scores = np.zeros(view.n, np.int16), np.zeros(view.n)
+    if space.varying_count == 0:
+        return _described(space, Clustering([name], codes, scores[None], np.zeros((1, 1))))
+    sample = draw_sample(space, codes, 1)
+    typical, features = learn_typical(sample, view.n)[0], sample.features
+
+    def causes_in(block: Any, _: slice) -> NDArray[np.int8]:
+        cells = features.read(block)[:, : len(features.columns)]
+        return typical.causes(cells, np.zeros(len(cells), np.int16))
+
+    weights = space.scalings[0].weights[0]
+    scores = space.project(weights)
+    # Its longer tail points up, so that negating the view changes nothing.
+    scores = scores / np.copysign(scores.std() or 1.0, (scores * scores * scores).sum())
+    if space.present is not None:
+        importance = weights**2 * space.moments.variance
+        left = importance.sum() - space.over_missing(importance)
+        unplaced = ~space.present | (left < LEAST_LEFT * np.median(left[space.present]))
+        codes[unplaced], scores[unplaced] = -1, np.nan
+    atypical = _by_cause(np.concatenate(view.map(causes_in)), codes)
+    clustering = Clustering([name], codes, scores[None], np.zeros((1, 1)), atypical=atypical)
+    return _described(space, replace(clustering, tells_apart=partial(tells_apart, space, features)))
+
+
+def column_names(view: View, columns: Columns) -> list[Any]:
+    return list((columns if view.columns is None else view.columns[columns]).tolist())
+
+
+def _place_block(
+    features: Features, boundaries: Boundaries, typical: Typical, block: Any, kept: Floats, _: slice
+) -> Placed:
+    return _place(boundaries, typical, features.read(block), kept[:, 0].astype(np.int16), None)
+
+
+def _place(
+    boundaries: Boundaries,
+    typical: Typical,
+    table: NDArray[Any],
+    kept: Codes,
+    corrections: Floats | None,
+) -> Placed:
+    codes = np.full(len(table), -1, np.int16)
+    unplaced, distances = boundaries.place(table, codes, corrections)
+    causes = typical.causes(table[:, : typical.centers.shape[1]], codes)
+    if (kept >= 0).any():
+        codes = np.where(kept >= 0, kept, codes)
+        distances = boundaries.place(table, codes, corrections)[1]
+    codes[unplaced] = -1
+    return codes, distances, causes
+
+
+def _by_cause(causes: NDArray[np.int8], codes: Codes) -> dict[str, Subjects]:
+    flagged = np.flatnonzero(causes)
+    flagged = flagged[codes[flagged] >= 0]
+    found = {name: flagged[causes[flagged] == k] for k, name in enumerate(CAUSES, 1)}
+    return {name: subjects for name, subjects in found.items() if len(subjects)}
+
+
+def _described(space: Space, clustering: Clustering) -> Clustering:
+    unused = column_names(space.raw, np.flatnonzero(~space.varying))
+    return replace(clustering, unused_columns=unused, columns=space.varying_count)
+
+
+def _top_columns(sample: Sample, trusted: NDArray[np.bool_]) -> Columns:
+    """By the share of each column's variance, or its missingness's, that lies between clusters."""
+    features, rows = sample.features, sample.table[trusted]
+    missing = np.isnan(rows)
+    rows[missing] = 0
+    rows -= rows.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
+    rows[missing] = 0
+    member = sample.codes[trusted] == np.arange(sample.clusters)[:, None]
+    between = 1 / np.maximum(member.sum(axis=1), 1) @ (member @ rows) ** 2
+    shares = between / np.maximum(np.einsum("ik,ik->k", rows, rows), 1e-300)
+    strength = shares[: len(features.columns)]
+    if features.marked is not None:
+        marked = features.marked
+        strength[marked] = np.maximum(strength[marked], shares[-len(marked) :])
+    top = np.argsort(-strength, kind="stable")[:TOP_COLUMNS]
+    return features.columns[top[strength[top] >= TOP_SHARE**2 * strength.max()]]
