@@ -20,6 +20,8 @@ def from_anndata(adata: Any, *, layer: str | None = None, embedding: str | None 
         raise ValueError("give layer or embedding, not both")
     if embedding is not None:
         matrix = adata.obsm.get(embedding)
+        if hasattr(matrix, "columns") and hasattr(matrix, "to_memory"):  # a lazy DataFrame
+            matrix = matrix.to_memory()
         columns = getattr(matrix, "columns", None)
     else:
         matrix = adata.X if layer is None else adata.layers.get(layer)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,11 @@ import numpy as np
 from .._base.threads import count_workers
 from .anndata import from_anndata
 from .blocks import each_cell
+from .categories import encode, is_categorical
+from .containers import as_pandas, is_instance, xarray_names
+from .ids import examples as examples
+from .join import Joined as Joined
+from .join import join_views
 from .matrices import as_matrix, frame_values
 from .view import View
 
@@ -27,26 +31,92 @@ class Pair:
     x: View
     y: View
     left_out: dict[str, list[Any]] = field(default_factory=dict)
-    kept: Any = None  # after a join, a mask of the rows of x that remain
+    joined: Joined | None = None
 
 
-def as_view(data: Any, name: str, workers: int | None = None) -> View:
-    """Wrap any kind of input. Its values are not read here, so not yet checked."""
+def join(
+    views: Mapping[str, Any], workers: int | None = None, *, categories: bool = False
+) -> Joined:
+    """Match the subjects of the named views: by id where they have ids, otherwise by position."""
+    workers = count_workers(workers)
+    return join_views(
+        [as_view(data, name, workers, categories=categories) for name, data in views.items()]
+    )
+
+
+def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
+    joined = join({"x": x, "y": y}, workers)
+    first, second = joined.views
+    return Pair(first, second, joined.left_out, joined)
+
+
+def as_view(data: Any, name: str, workers: int | None = None, *, categories: bool = False) -> View:
+    """Wrap any kind of input. Its values are not read here, so not yet checked.
+
+    With `categories`, one categorical, text or boolean column becomes a clustering's codes.
+    """
+    workers = count_workers(workers)
     if is_plain(data):
-        return View(name, data if data.ndim == 2 else data[:, None], count_workers(workers))
-    ids = columns = None
-    if _is_instance(data, "anndata", "AnnData"):
+        return View(name, data if data.ndim == 2 else data[:, None], workers)
+    view = unwrap(data, name)
+    column = as_column(view.matrix) if categories and _may_be_categories(view.matrix) else None
+    if column is not None and is_categorical(column):
+        groups = encode(column, name)
+        codes = np.where(groups.codes < 0, np.nan, groups.codes)
+        view = replace(view, matrix=codes, categories=groups.names)
+    data = view.matrix
+    if is_instance(data, "pandas", "Series"):
+        plain = isinstance(data.dtype, np.dtype) and data.dtype.kind in "fiu"
+        data = data.to_numpy() if plain else data.to_frame()
+    if is_instance(data, "pandas", "DataFrame"):
+        data = frame_values(data, name)
+    return replace(view, matrix=as_matrix(data, name), workers=workers)
+
+
+def unwrap(data: Any, name: str) -> View:
+    """The ids and the columns' names of any container, beside values that are not converted."""
+    if is_instance(data, "mudata", "MuData"):
+        raise ValueError(
+            f"{name} is a whole MuData object. Pass one of its modalities, as in "
+            f"mdata[name]. It has {examples(list(data.mod), 20)}"
+        )
+    if is_instance(data, "anndata", "AnnData", "Raw"):
         data = from_anndata(data)
     if isinstance(data, View):
-        data, ids, columns = data.matrix, data.ids, data.columns
-    if _is_instance(data, "pandas", "Series"):
-        if isinstance(data.dtype, np.dtype) and data.dtype.kind in "fiu":
-            data, ids, columns = data.to_numpy(), data.index, _only_column(data.name)
-        else:
-            data = data.to_frame()
-    if _is_instance(data, "pandas", "DataFrame"):
-        data, ids, columns = frame_values(data, name), data.index, data.columns
-    return View(name, as_matrix(data, name), count_workers(workers), ids, columns)
+        return replace(data, name=name)
+    if is_instance(data, "xarray", "DataArray"):
+        return View(name, data.data, ids=xarray_names(data, 0), columns=xarray_names(data, 1))
+    data = as_pandas(data, name)
+    if is_instance(data, "pandas", "Series"):
+        return View(name, data, ids=data.index, columns=_only_column(data.name))
+    if is_instance(data, "pandas", "DataFrame"):
+        return View(name, data, ids=data.index, columns=data.columns)
+    return View(name, data)
+
+
+def as_column(data: Any) -> pd.Series | None:
+    """The values, if they are one column."""
+    import pandas as pd
+
+    if isinstance(data, pd.DataFrame):
+        return data.iloc[:, 0] if data.shape[1] == 1 else None
+    if is_instance(data, "pyarrow", "Array", "ChunkedArray"):
+        return data.to_pandas()
+    if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(data)
+    if np.ma.isMaskedArray(data):
+        data = data.tolist()
+    array = np.asarray(data, object if isinstance(data, list | tuple) else None)
+    one_column = array.ndim == 1 or array.shape[1:] == (1,)
+    return pd.Series(array.ravel()).infer_objects() if one_column else None
+
+
+def _may_be_categories(data: Any) -> bool:
+    """From the type and shape alone, so that no large matrix is read to find out."""
+    if isinstance(data, list | tuple) or is_instance(data, "pyarrow", "Array", "ChunkedArray"):
+        return True
+    kind = getattr(getattr(data, "dtype", None), "kind", "O")
+    return kind in "OUTb" and hasattr(data, "shape") and data.shape[1:] in ((), (1,))
 
 
 def is_plain(data: Any) -> bool:
@@ -57,34 +127,6 @@ def is_plain(data: Any) -> bool:
         and 0 < data.ndim < 3
         and data.size > 0
     )
-
-
-def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
-    """Match the subjects: by id when both views have ids, otherwise by position."""
-    first = as_view(x, "x", workers)
-    second = as_view(y, "y", first.workers)
-    for view in (first, second):
-        if view.ids is not None:
-            refuse_duplicate_ids(view.ids, view.name)
-    if first.ids is not None and second.ids is not None:
-        numbered = is_row_numbers(first.ids) and is_row_numbers(second.ids)
-        if not numbered and not first.ids.equals(second.ids):
-            return _join(first, second)
-    if first.n != second.n:
-        raise ValueError(
-            f"x has {first.n} rows and y has {second.n}. Give one row per subject in the same "
-            "order, or two DataFrames indexed by subject id"
-        )
-    if (first.ids is None) == (second.ids is None):
-        return Pair(first, second)
-    ids = second.ids if first.ids is None else first.ids
-    return Pair(replace(first, ids=ids), replace(second, ids=ids))
-
-
-def refuse_duplicate_ids(ids: pd.Index, name: str) -> None:
-    if not ids.is_unique:
-        repeated = examples(ids[ids.duplicated()].unique())
-        raise ValueError(f"{name} has duplicate ids: {repeated}. Give each subject one row")
 
 
 def refuse_non_finite(view: View, *, allow_missing: bool = False) -> None:
@@ -110,60 +152,8 @@ def refuse_non_finite(view: View, *, allow_missing: bool = False) -> None:
             )
 
 
-def examples(values: Sequence[Any] | pd.Index, most: int = 4) -> str:
-    """The first few values, for a message."""
-    shown = ", ".join(repr(value) for value in list(values[:most]))
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-def is_row_numbers(ids: pd.Index) -> bool:
-    """Whether this is the index that pandas makes up, which identifies nobody."""
-    import pandas as pd
-
-    return isinstance(ids, pd.RangeIndex) and ids.name is None and ids.start == 0 and ids.step == 1
-
-
 @lru_cache(typed=True)  # making an index takes longer than testing a thousand subjects
 def _only_column(name: Any) -> pd.Index:
     import pandas as pd
 
     return pd.Index([0 if name is None else name])
-
-
-def _is_instance(data: Any, package: str, kind: str) -> bool:
-    """Without importing the package: if nobody has, nothing is an instance of its classes."""
-    return package in sys.modules and isinstance(data, getattr(sys.modules[package], kind))
-
-
-def _join(x: View, y: View) -> Pair:
-    assert x.ids is not None and y.ids is not None
-    if x.ids.nlevels != y.ids.nlevels:
-        raise ValueError(
-            f"x's index has {x.ids.nlevels} level(s) and y's has {y.ids.nlevels}. Index both by "
-            "the same subject id"
-        )
-    row_in_y = y.ids.get_indexer(x.ids)
-    shared = row_in_y >= 0
-    ids = x.ids[shared]
-    unmatched = np.ones(y.n, bool)
-    unmatched[row_in_y[shared]] = False
-    only_x, only_y = x.ids[~shared], y.ids[unmatched]
-    if 2 * len(ids) < min(x.n, y.n):
-        raise ValueError(
-            f"x and y share only {len(ids):,} ids, of {x.n:,} and {y.n:,}. Only in x: "
-            f"{examples(only_x)}. Only in y: {examples(only_y)}. Spell the ids alike, or, if so "
-            "few subjects are really shared, keep just those"
-        )
-    left_out = {"only in x": only_x.tolist(), "only in y": only_y.tolist()}
-    return Pair(
-        x if shared.all() else replace(x, matrix=_take(x.matrix, shared.nonzero()[0]), ids=ids),
-        replace(y, matrix=_take(y.matrix, row_in_y[shared]), ids=ids),
-        {reason: missing for reason, missing in left_out.items() if missing},
-        shared,
-    )
-
-
-def _take(matrix: Any, rows: Any) -> Any:
-    if type(matrix) is np.ndarray and matrix.flags.f_contiguous:  # as a DataFrame's values are
-        return matrix.T.take(rows, axis=1).T
-    return matrix[rows]

@@ -1,12 +1,28 @@
-"""Recorded labels, such as sex or genotype, matched to the subjects."""
+"""Recorded labels or a user's clusters, matched to the subjects."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import Pair, examples, is_row_numbers, refuse_duplicate_ids
+from .categories import Groups as Groups
+from .categories import encode
+from .ids import (
+    are_comparable,
+    examples,
+    find_rows,
+    is_row_numbers,
+    note_spellings,
+    refuse_duplicate_ids,
+    same_levels,
+)
+from .inputs import Joined, Pair, as_column, unwrap
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FEWEST_PER_GROUP = 3
 
@@ -17,49 +33,69 @@ class Labels:
     names: list[Any]
 
 
-def as_labels(labels: Any, pair: Pair) -> Labels:
-    """Match a Series by id where the views have ids, and anything else to the rows of `x`."""
+def as_groups(values: Any, joined: Joined, name: str = "labels", follows: int = 0) -> Groups:
+    """The groups of the subjects in `joined.views`.
+
+    Values with ids are matched by id. Others follow the rows of view number `follows`, as given.
+    """
     import pandas as pd
 
-    if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
-        labels = labels.iloc[:, 0]
-    if isinstance(labels, dict):
-        labels = pd.Series(labels)
-    if np.ndim(labels) != 1:
-        raise ValueError(f"labels must be one value per subject; got shape {np.shape(labels)}")
-    has_index, labels, ids = isinstance(labels, pd.Series), pd.Series(labels), pair.x.ids
-    if ids is None or not has_index or _only_one_has_ids(labels.index, ids):
-        rows = pair.x.n if pair.kept is None else len(pair.kept)
-        if len(labels) != rows:
-            raise ValueError(f"labels has {len(labels):,} values, but x has {rows:,} rows")
-        if pair.kept is not None:
-            labels = labels.iloc[pair.kept]
-    else:
-        refuse_duplicate_ids(labels.index, "labels")
-        if not ids.isin(labels.index).any():
-            raise ValueError(
-                f"labels shares no id with x and y. In labels: {examples(labels.index)}. "
-                f"In x and y: {examples(ids)}"
-            )
-        labels = labels.reindex(ids)
+    given = unwrap(pd.Series(values) if isinstance(values, dict) else values, name)
+    column = as_column(given.matrix)
+    if column is None:
+        raise ValueError(f"{name} must be one value per subject; got shape {np.shape(values)}")
+    view, rows, notes = joined.whole[follows], joined.rows[follows][joined.shared], list[str]()
+    if given.ids is not None and joined.ids is not None and _by_id(given.ids, joined.ids, name):
+        rows, notes = _find(given.ids, joined, name)
+    elif len(column) != view.n:
+        raise ValueError(f"{name} has {len(column):,} values, but {view.name} has {view.n:,} rows")
+    groups = encode(column.iloc[rows[rows >= 0]], name)
+    if not groups.names:
+        raise ValueError(f"{name} has no value for any of the subjects")
+    codes = np.full(len(rows), -1, np.int16)
+    codes[rows >= 0] = groups.codes
+    return Groups(codes, groups.names, notes + groups.notes)
 
-    codes, names = pd.factorize(labels.mask(labels.isin([""])), sort=True)
-    if len(names) == 0:
-        raise ValueError("labels has no value for any subject of x and y")
-    if len(names) != 2:
+
+def _by_id(given: pd.Index, ids: pd.Index, name: str) -> bool:
+    if (is_row_numbers(given) and is_row_numbers(ids)) or not are_comparable(given, ids):
+        return False
+    named = ids if is_row_numbers(given) else given if is_row_numbers(ids) else None
+    if named is not None and named.name is not None and not given.equals(ids):
         raise ValueError(
-            f"labels must have two groups, but it has {len(names):,}: {examples(names, 12)}. "
-            "Keep the subjects of two groups, or merge groups"
+            f"{name} could be matched by order or by the numbers in {named.name!r}. Index it and "
+            "the views by id, or pass an array to match by order"
         )
-    sizes = np.bincount(codes[codes >= 0])
+    return True
+
+
+def _find(given: pd.Index, joined: Joined, name: str) -> tuple[NDArray[np.intp], list[str]]:
+    """Each joined subject's row among the given ids, or -1."""
+    assert joined.ids is not None
+    refuse_duplicate_ids(given, name)
+    ids, given = same_levels({"the data": joined.ids[joined.shared], name: given})
+    rows, respelt = find_rows(ids, given)
+    if (rows < 0).all():
+        raise ValueError(
+            f"{name} shares no id with the data. In {name}: {examples(given)}. "
+            f"In the data: {examples(ids)}"
+        )
+    return rows, note_spellings(name, given[rows[respelt]], ids[respelt])
+
+
+def as_labels(labels: Any, pair: Pair) -> Labels:
+    """Two groups, each large enough to learn."""
+    assert pair.joined is not None
+    groups = as_groups(labels, pair.joined)
+    if len(groups.names) != 2:
+        raise ValueError(
+            f"labels must have two groups, but it has {len(groups.names):,}: "
+            f"{examples(groups.names, 12)}. Keep the subjects of two groups, or merge groups"
+        )
+    sizes = np.bincount(groups.codes[groups.codes >= 0])
     if sizes.min() < FEWEST_PER_GROUP:
         raise ValueError(
-            f"labels has only {sizes.min()} subject(s) in group {names.tolist()[sizes.argmin()]!r};"
+            f"labels has only {sizes.min()} subject(s) in group {groups.names[sizes.argmin()]!r};"
             f" each group needs at least {FEWEST_PER_GROUP}"
         )
-    return Labels(codes.astype(np.int8), names.tolist())
-
-
-def _only_one_has_ids(first: Any, second: Any) -> bool:
-    """Row numbers are ids too where the other side has some of them, as after a shuffle."""
-    return (is_row_numbers(first) or is_row_numbers(second)) and not first.isin(second).any()
+    return Labels(groups.codes.astype(np.int8), groups.names)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from .containers import is_instance
 from .dask import is_dask, with_known_shape
 
 if TYPE_CHECKING:
@@ -17,11 +18,14 @@ if TYPE_CHECKING:
 
 def as_matrix(data: Any, name: str) -> Any:
     """An array, a memory map, a CSR array or a Dask array, in two dimensions."""
-    sparse = sys.modules.get("scipy.sparse")
     if isinstance(data, str | os.PathLike):
         data = _map_file(data, name)
     elif hasattr(data, "to_memory"):  # a sparse matrix that anndata has left on disk
         data = data.to_memory()
+    elif is_instance(data, "sparse", "SparseArray"):
+        as_scipy = data.ndim == 2 and data.fill_value == 0
+        data = data.asformat("coo").tocsr() if as_scipy else data.todense()
+    sparse = sys.modules.get("scipy.sparse")
     is_sparse = sparse is not None and sparse.issparse(data)
     if not is_sparse and not is_dask(data):
         data = array_values(data, name)
@@ -115,7 +119,7 @@ def array_values(data: Any, name: str) -> Any:
     if array.dtype.kind not in "fiub":
         found = array.dtype if array.ndim else type(data).__name__
         raise ValueError(f"{name} must be an array or DataFrame of real numbers; got {found}")
-    if np.ma.is_masked(data):
+    if np.ma.isMaskedArray(data) and data.mask.any():
         return np.where(data.mask, np.nan, array)
     return array
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..._base.extras import import_extra
-from ..._data.inputs import is_row_numbers
+from ..._data.ids import is_row_numbers
 from ..._data.matrices import frame_values
 from .cells import as_text
 from .columns import sort_columns
