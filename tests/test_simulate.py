@@ -28,6 +28,16 @@ def test_an_estimate_brings_its_centre_noise_and_proportion():
     assert (z == 1).mean() == pytest.approx(0.8, abs=0.01)
 
 
+def test_several_clusters_lie_at_their_rows_and_movers_go_anywhere_else():
+    theta, eta = 5 * np.eye(4), [[0], [7], [7], [-3]]
+    x, y, z, sigma = simulate(24_000, theta, eta, discordant=12_000, rng=3)
+    noise = np.hstack([x - theta[z], y - np.array(eta)[sigma]])
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 1e-3
+    assert (z != sigma).sum() == 12_000
+    table = np.bincount(4 * z + sigma).reshape(4, 4)
+    assert stats.chisquare(table.ravel(), (1000 + 2000 * np.eye(4)).ravel()).pvalue > 1e-3
+
+
 def test_calls_repeat_unless_the_seed_changes():
     assert np.array_equal(simulate(9, 1, 1).x, simulate(9, 1, 1).x)
     assert not np.array_equal(simulate(9, 1, 1, rng=1).x, simulate(9, 1, 1, rng=2).x)
@@ -40,6 +50,9 @@ def test_calls_repeat_unless_the_seed_changes():
         ({"discordant": 11}, "discordant must be a whole number from 0 to 10"),
         ({"discordant": 0.1}, "discordant must be a whole number"),
         ({"eta": [1, np.nan]}, "eta must be finite"),
+        ({"theta": np.eye(3)}, r"both be matrices .* got shapes \(3, 3\) and \(\)"),
+        ({"theta": np.eye(3), "eta": np.eye(2)}, "both be matrices with a row for each cluster"),
+        ({"theta": np.eye(2), "eta": [[1], [np.inf]]}, r"eta\[1\] must be finite"),
     ],
 )
 def test_bad_arguments_are_named(change, message):
