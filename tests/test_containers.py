@@ -16,7 +16,10 @@ from scipy import sparse
 import fastclq
 from fastclq._data import blocks as _blocks
 from fastclq._data import view as _view
+from fastclq._data.counts import normalized
 from fastclq._data.dask import map_chunks
+from fastclq._data.inputs import as_view
+from fastclq._linalg.spectrum import take_columns
 
 N = 600
 
@@ -56,6 +59,7 @@ CONTAINERS = {
     "dask": lambda x, _: da.from_array(x, ((100, 0, 1, N - 101), 200)),
     "filtered dask": lambda x, _: da.from_array(x, (250, -1))[da.ones(N, dtype=bool, chunks=250)],
     "sparse dask": lambda x, _: da.from_array(x, (250, -1)).map_blocks(sparse.csr_matrix),
+    "coo dask": lambda x, _: da.from_array(x, (250, 300)).map_blocks(sparse.coo_matrix),
 }
 
 
@@ -106,6 +110,24 @@ def test_known_means_give_the_in_memory_answer(contain, test):
     x, y, *_ = fastclq.simulate(N, **means, discordant=5, rng=0)
     found, expected = test(contain(x), contain(y), **means), test(x, y, **means)
     assert (found.statistic, found.pvalue) == pytest.approx((expected.statistic, expected.pvalue))
+
+
+@pytest.mark.parametrize("p", [30, 400])
+def test_counts_are_normalised_as_in_memory(contain, p):
+    rng = np.random.default_rng(0)
+    x = rng.poisson(rng.lognormal(1, 1.5, p) * rng.lognormal(0, 0.6, (N, 1))).astype(float)
+    x[3], x[5::40, 2] = 0, np.nan
+    (found, said), (expected, sentence) = (
+        normalized(as_view(m, "x"), "auto") for m in (contain(x), x)
+    )
+    assert said == sentence != ""
+    for rows in slice(None), np.array([599, 3, 45, 3]):
+        np.testing.assert_allclose(found.few_rows(rows), expected.matrix[rows], rtol=1e-6)
+    found, expected = (view.filled(np.ones(p)) for view in (found, expected))
+    np.testing.assert_allclose(found.scores(np.ones(p), 0), expected.matrix.sum(axis=1), rtol=1e-6)
+    np.testing.assert_allclose(
+        take_columns(found, np.array([2, 7])).few_rows(slice(None)), expected.matrix[:, [2, 7]]
+    )
 
 
 def test_an_infinity_is_found_in_its_row(contain):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,21 @@ from . import _dense, _sparse
 Floats = NDArray[np.float64]
 
 NARROW = 256  # a block of sparse rows with up to this many columns is read as an array
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """`function` of a mapped file's rows, applied to those that are read."""
+
+    matrix: NDArray[Any]
+    function: Callable[[Any], Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrix.shape
+
+    def __getitem__(self, rows: Any) -> NDArray[Any]:
+        return self.function(readable(self.matrix[rows]))
 
 
 def readable(block: NDArray[Any]) -> NDArray[Any]:
@@ -30,28 +46,28 @@ def dense(block: Any) -> Floats:
 def row_cells(matrix: Any) -> int:
     """What a row counts for in a block. Sparse blocks are larger, as each costs more to set up."""
     n, p = matrix.shape
-    if isinstance(matrix, np.ndarray) or p <= NARROW:
+    if isinstance(matrix, np.ndarray | Deferred) or p <= NARROW:
         return int(p)
     return int(matrix.nnz // (4 * n) + 1)
 
 
 def read_rows(matrix: Any, rows: slice, fill: Floats | None = None) -> Any:
     """A block, sharing the matrix's memory where it can, with `fill` in its missing cells."""
-    if isinstance(matrix, np.ndarray):
+    if isinstance(matrix, np.ndarray | Deferred):
         block = readable(matrix[rows])
     else:
-        start, stop, _ = rows.indices(matrix.shape[0])
-        starts = matrix.indptr[start : stop + 1]
-        stored = slice(starts[0], starts[-1])
-        block = _csr(
-            readable(matrix.data[stored]),
-            matrix.indices[stored],
-            starts - starts[0],
-            matrix.shape[1],
-        )
+        block = sparse_rows(matrix, rows)
         if matrix.shape[1] <= NARROW:
             block = block.toarray()
     return block if fill is None else filled(block, fill)
+
+
+def sparse_rows(matrix: Any, rows: slice) -> Any:
+    start, stop, _ = rows.indices(matrix.shape[0])
+    starts = matrix.indptr[start : stop + 1]
+    cells = slice(starts[0], starts[-1])
+    values = readable(matrix.data[cells])
+    return _csr(values, matrix.indices[cells], starts - starts[0], matrix.shape[1])
 
 
 def filled(block: Any, fill: Floats) -> Any:
@@ -68,6 +84,29 @@ def each_cell(block: Any, function: Callable[[Any, Any], Any]) -> Any:
     if isinstance(block, np.ndarray):
         return function(block, slice(None))
     return _csr(function(block.data, block.indices), block.indices, block.indptr, block.shape[1])
+
+
+def stored(block: Any) -> NDArray[Any]:
+    """The cells that are stored. Any others are zero."""
+    return block if isinstance(block, np.ndarray) else block.data
+
+
+def count_cells(block: Any, marks: NDArray[np.bool_], axis: int) -> NDArray[np.intp]:
+    """How many of the `stored` cells are marked, in each column (axis 0) or row (axis 1)."""
+    if isinstance(block, np.ndarray):
+        return np.count_nonzero(marks, axis=axis)
+    if axis == 0:
+        return np.bincount(block.indices[marks], minlength=block.shape[1])
+    return np.diff(np.searchsorted(np.flatnonzero(marks), block.indptr))
+
+
+def without_repeats(matrix: Any) -> Any:
+    """A sparse matrix may store a cell in parts, which only a linear function can take singly."""
+    if getattr(matrix, "has_canonical_format", True):
+        return matrix
+    matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32))
+    matrix.sum_duplicates()
+    return matrix
 
 
 def missing_cells(block: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -93,7 +132,7 @@ def project(block: Any, weights: Floats, offset: float = 0.0) -> Floats:
     """`block @ weights - offset`."""
     if isinstance(block, np.ndarray):
         return _dense.project(block, weights[None], np.array([offset], float))[0]
-    scores = np.full(block.shape[0], -offset)
+    scores = np.full(block.shape[0], -offset, float)
     _sparse.sparse_products(block.data, block.indices, block.indptr, weights, scores, None)
     return scores
 

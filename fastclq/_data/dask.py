@@ -41,18 +41,31 @@ def is_dask(matrix: Any) -> bool:
 
 
 def with_known_shape(matrix: Any) -> Any:
-    """Filtering leaves the sizes of the chunks unknown until they are computed."""
+    """The array with chunks of known sizes, and with sparse ones as CSR, which can be sliced.
+
+    Filtering leaves the sizes unknown until they are computed.
+    """
+    if matrix.ndim == 2:
+        matrix = matrix.map_blocks(_sliceable, meta=np.empty((0, 0), matrix.dtype))
     return matrix.copy().compute_chunk_sizes() if np.isnan(matrix.size) else matrix
 
 
-def column_of_chunks(matrix: Any, function: Callable[[Any], Any]) -> Any:
-    """The Dask array of one float column that `function` makes of each chunk of whole rows."""
+def _sliceable(chunk: Any) -> Any:
+    if not hasattr(chunk, "tocsr"):
+        return chunk
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix(chunk.tocsr())
+
+
+def map_rows(matrix: Any, function: Callable[[Any], Any], width: int) -> Any:
+    """The Dask array of `width` columns that `function` makes of each chunk of whole rows."""
     sizes = _row_chunks(matrix)
     return matrix.rechunk((sizes, -1)).map_blocks(
         _Packed(function),
-        chunks=(sizes, (1,)),
+        chunks=(sizes, (width,)),
         meta=np.empty((0, 0)),
-        name=f"scores-{uuid.uuid4().hex}",
+        name=f"fastclq-{uuid.uuid4().hex}",
     )
 
 

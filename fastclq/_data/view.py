@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -14,9 +15,19 @@ from numpy.typing import NDArray
 
 from .._base.progress import progress
 from .._base.threads import map_threads
+from .blocks import (
+    Deferred,
+    dense,
+    filled,
+    project,
+    read_rows,
+    row_cells,
+    sparse_rows,
+    stored,
+    without_repeats,
+)
 from .blocks import Floats as Floats
-from .blocks import dense, filled, project, read_rows, row_cells
-from .dask import column_of_chunks, is_dask, map_chunks
+from .dask import is_dask, map_chunks, map_rows
 from .matrices import as_matrix
 
 if TYPE_CHECKING:
@@ -52,7 +63,7 @@ class View:
         """`function(block, rows)` for each block of rows, in order."""
         return map_blocks(function, [self])
 
-    def total(self, function: Callable[..., Floats], *others: View) -> Floats:
+    def total(self, function: Callable[..., Result], *others: View) -> Result:
         """The sum of `function(block, *the others' blocks, rows)`."""
         return map_blocks(function, [self, *others], add=True)
 
@@ -86,15 +97,45 @@ class View:
             return View(name, as_matrix(chunk, name), fill=fill).scores(weights, offset)[:, None]
 
         if is_dask(self.matrix):
-            return View(name, column_of_chunks(self.matrix, column), self.workers, self.ids)
+            return View(name, map_rows(self.matrix, column, 1), self.workers, self.ids)
         return View(name, self.scores(weights, offset)[:, None], self.workers, self.ids)
+
+    def without_repeats(self) -> View:
+        """The view with each cell stored once."""
+        if is_dask(self.matrix):
+            return replace(self, matrix=map_rows(self.matrix, without_repeats, self.p))
+        return replace(self, matrix=without_repeats(self.matrix))
+
+    def transformed(self, function: Callable[[Any], Any]) -> View:
+        """`function` of each block, which must keep zeros and give float32.
+
+        What is in memory is computed once, and the rest whenever it is read.
+        """
+        matrix = self.matrix
+        if is_dask(matrix):
+            matrix = map_rows(matrix, partial(_transformed_chunk, self.name, function), self.p)
+        elif isinstance(matrix, np.memmap):
+            matrix = Deferred(matrix, function)
+        elif isinstance(matrix, np.ndarray):
+            matrix = np.empty_like(matrix, np.float32)
+            self.map(lambda block, rows: np.copyto(matrix[rows], function(block)))
+        else:
+            matrix, starts = copy.copy(matrix), matrix.indptr
+            matrix.data = np.empty(matrix.nnz, np.float32)
+
+            def fill_in(rows: slice) -> None:
+                values = stored(function(sparse_rows(self.matrix, rows)))
+                matrix.data[starts[rows.start] : starts[rows.stop]] = values
+
+            map_threads(fill_in, row_blocks(self.n, row_cells(matrix)), self.workers)
+        return replace(self, matrix=matrix)
 
     def filled(self, fill: Floats) -> View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""
         if type(self.matrix) is np.ndarray:
-            copy = np.empty_like(self.matrix, np.float64)
-            self.map(lambda block, rows: np.copyto(copy[rows], filled(block, fill)))
-            return replace(self, matrix=copy)
+            whole = np.empty_like(self.matrix, np.float64)
+            self.map(lambda block, rows: np.copyto(whole[rows], filled(block, fill)))
+            return replace(self, matrix=whole)
         return replace(self, fill=fill)
 
 
@@ -116,6 +157,12 @@ def row_blocks(n: int, p: int) -> list[slice]:
     count = -(-n // max(BLOCK_CELLS // p, 64))
     size = -(-n // count)
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def _transformed_chunk(name: str, function: Callable[[Any], Any], chunk: Any) -> Any:
+    if isinstance(chunk, np.ndarray):
+        return View(name, np.asarray(chunk)).transformed(function).matrix
+    return type(chunk)(View(name, as_matrix(chunk, name)).transformed(function).matrix)
 
 
 def _map_chunk(
