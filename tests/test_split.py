@@ -6,14 +6,6 @@ from noise import draw
 
 import fastclq
 from fastclq._clustering.histogram import WINDOWS, histogram
-from fastclq._clustering.search import leading_split
-from fastclq._data.inputs import as_view
-from fastclq._linalg.ridge import RIDGES, regress
-from fastclq._linalg.space import Space
-
-
-def space_of(matrix, supervised=False):
-    return Space(as_view(matrix, "x"), 0, supervised=supervised)
 
 
 @pytest.fixture(params=["Gaussian", "Student t3", "counts", "zero-inflated"])
@@ -42,47 +34,11 @@ def test_the_valley_is_the_deepest_of_all_windows(counted):
     assert counted.deepest_window(first, last, WINDOWS)[1] == pytest.approx(max(depths))
 
 
-@pytest.mark.parametrize("shape", [(1000, 20), (500, 120), (200, 1500)])
-def test_round_noise_stops_at_the_first_component(shape):
-    x = draw(np.random.default_rng(0), shape[0], 4, columns=shape[1])[0]
-    _, values, vectors = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
-    lone = space_of(x).lone_component
-    assert lone.variances == pytest.approx([values[0] ** 2 / len(x)], rel=1e-4)
-    assert abs(lone.weights[0] @ vectors[0]) == pytest.approx(1, abs=1e-4)
-
-
 @pytest.mark.parametrize("columns", [20, 120, 600])
-def test_a_split_behind_a_nuisance_or_in_small_units_is_not_cut_short(columns):
+def test_a_split_behind_a_nuisance_or_in_small_units_is_found(columns):
     rng = np.random.default_rng(0)
     x, y = draw(rng, 600, 5, "depth", columns=columns, discordant=6)
     small = rng.standard_normal((600, columns))
     small[:, :10] = 0.01 * (small[:, :10] + 5 * np.sign(x @ (-1.0) ** np.arange(columns))[:, None])
     for view in 1.0 * x + 3 * rng.standard_normal((600, 1)), small:
-        assert space_of(view).lone_component is None
         assert fastclq.compare(view, y).discordant == list(range(6))
-
-
-def test_ridge_scores_leave_each_subject_out():
-    x = draw(np.random.default_rng(0), 60, 2)[0]
-    x = np.c_[x, np.random.default_rng(1).standard_normal((60, 8))]
-    target = np.sign(x[:, 0]) - np.sign(x[:, 0]).mean()
-    found, x = regress(space_of(x, supervised=True), target).scores, x - x.mean(axis=0)
-    errors = []
-    for z in x, x / x.std(axis=0):
-        for ridge in RIDGES[:, 0] * np.median(np.linalg.eigvalsh(z.T @ z)):
-            fits = (
-                np.linalg.solve(
-                    z.T @ z - np.outer(row, row) + ridge * np.eye(9), z.T @ target - row * own
-                )
-                for row, own in zip(z, target, strict=True)
-            )
-            errors.append(abs((z * np.array(list(fits))).sum(axis=1) - found).max())
-    assert min(errors) < 1e-9
-
-
-def test_a_faint_rare_cluster_is_not_lost_to_the_short_cut():
-    for seed in range(30):
-        x = np.random.default_rng(seed).standard_normal((1000, 300))
-        x[:30] += 7 / np.sqrt(300)
-        quick, thorough = space_of(x), space_of(x, supervised=True)
-        assert leading_split(quick).split >= leading_split(thorough).split

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._clustering.search import Scoring
-from .._data.view import Floats, View
+from .._data.view import Floats
 from .._linalg.ridge import regress
 from .._linalg.space import Space
-from .._linalg.spectrum import back_project
 from .share import Profile
 
 MOST_COMPARED = 1000
@@ -55,8 +54,6 @@ def _apart(space: Space, members: NDArray[np.intp], peers: NDArray[np.intp]) -> 
     inside[rows.searchsorted(members)] = True
     target = inside - len(members) / len(rows)
     view = replace(space.raw, matrix=space.raw.matrix[rows], ids=None)
-    if space.lone_component and _by_chance(space, _explained_in_round_noise(space, view, target)):
-        return False
     few = Space(view, space.seed, supervised=True)
     if few.varying_count == 0 or _by_chance(few, _explained(few, target)):
         return False
@@ -86,11 +83,3 @@ def _explained(few: Space, target: Floats) -> float:
     along = few.covariances(target) * scale
     among = few.moments.covariance * scale * scale[:, None] + 1e-9 * np.eye(len(scale))
     return float(few.view.n * along @ np.linalg.solve(among, along) / target.var())
-
-
-def _explained_in_round_noise(space: Space, view: View, target: Floats) -> float:
-    assert space.lone_component is not None
-    total, first = space.moments.variance.sum(), space.lone_component.variances[0]
-    noise = (total - first) / (space.varying_count - 1)
-    gaps = back_project(view, target)  # NaN if cells are missing, which rules out nothing
-    return float((gaps * gaps).sum() / noise / (target * target).sum())

@@ -120,9 +120,6 @@ def _candidates(space: Space) -> Iterator[tuple[float, list[Scoring]]]:
         found = [each.weights[rank] for each in space.scalings if rank < len(each.weights)]
         return [along(w) for k, w in enumerate(found) if not _nearly_one_of(w, found[:k], space)]
 
-    if space.lone_component:
-        yield 0.0, of_rank(0)
-        space.drop_short_cut()  # it showed no clear valley
     for rank in range(RANKS):
         yield (0.8 if rank else 0.0), of_rank(rank)
     if space.varying_count > 1:

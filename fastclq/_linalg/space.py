@@ -1,6 +1,5 @@
 """The linear algebra of one view as users bring it: uncentred, in any units, with gaps."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,22 +9,21 @@ from numpy.typing import NDArray
 from .._data import blocks
 from .._data.inputs import refuse_non_finite
 from .._data.view import Floats, View
-from .lanczos import MOST_STEPS
 from .spectrum import (
+    GRAM_COLUMNS,
     ONE_PASS_COLUMNS,
     Components,
     column_moments,
+    components_among,
     covariances,
-    lone_component,
+    leading_components,
     outstanding_columns,
     principal_components,
     project,
     refuse_extreme_units,
-    take_columns,
 )
 
-GRAM_COLUMNS = 256  # up to here every component can be found; beyond, LANCZOS_COMPONENTS of them
-LANCZOS_COMPONENTS = 12
+ALIKE = 1.5  # variances within this ratio gain nothing from being standardised
 
 
 class Space:
@@ -36,8 +34,8 @@ class Space:
 
     def __init__(self, view: View, seed: int, *, supervised: bool) -> None:
         self.raw = self.view = view
-        self.seed, self._supervised = seed, supervised
-        small = view.p <= (GRAM_COLUMNS if supervised else ONE_PASS_COLUMNS)
+        self.seed = seed
+        small = supervised and view.p <= GRAM_COLUMNS
         self.moments = column_moments(view, covariance=small)
         self.present: NDArray[np.bool_] | None = None  # if cells are missing: rows with any left
         if not np.isfinite(self.moments.variance).all():
@@ -58,26 +56,15 @@ class Space:
         standardising, or a sea of noise, drowns the few columns that carry a split.
         """
         view, variance = self.view, self.moments.variance
-        found = [self.lone_component] if self.lone_component else self._plain_and_standardised()
+        found = self._plain_and_standardised()
         if view.p > max(view.n / 10, 50):
             found += self._of_columns(outstanding_columns(variance * self.varying, view.n))
         return found
-
-    @cached_property
-    def lone_component(self) -> Components | None:
-        """A short cut for views whose noise is round."""
-        if self._supervised:
-            return None
-        return lone_component(self.view, self.moments, self.varying.astype(float), self.seed)
 
     @property
     def standardising(self) -> Floats:
         """The factor that gives each column a variance of one; zero for a constant column."""
         return self.varying / np.sqrt(np.where(self.varying, self.moments.variance, 1))
-
-    def drop_short_cut(self) -> None:
-        self.lone_component = None
-        del self.scalings
 
     def screen_by(self, target: Floats) -> None:
         """Where only the leading components are known, add those of the columns that plainly
@@ -118,23 +105,17 @@ class Space:
         return np.where(self.varying, fourth - third**2, np.inf)
 
     def _plain_and_standardised(self) -> list[Components]:
-        view, moments, scales = self.view, self.moments, [self.varying.astype(float)]
-        if self.varying_count > 1:
+        scales, variances = [self.varying.astype(float)], self.moments.variance[self.varying]
+        if variances.max() > ALIKE * variances.min():
             scales.append(self.standardising)
-        if moments.covariance is None and view.p <= GRAM_COLUMNS:
-            moments = column_moments(view, covariance=True)
-        steps = range(LANCZOS_COMPONENTS, MOST_STEPS)
-        return principal_components(view, moments, scales, seed=self.seed, steps=steps)
+        if self.moments.covariance is not None:
+            return principal_components(self.view, self.moments, scales)
+        return leading_components(self.view, self.moments, scales, self.seed)
 
     def _of_columns(self, columns: NDArray[np.intp]) -> list[Components]:
-        columns = columns[:GRAM_COLUMNS]
         if len(columns) == 0:
             return []
-        few = take_columns(self.view, columns)
-        [part] = principal_components(few, column_moments(few, covariance=True), [np.ones(few.p)])
-        weights = np.zeros((len(part.weights), self.view.p))
-        weights[:, columns] = part.weights
-        return [replace(part, weights=weights)]
+        return components_among(self.view, columns[:ONE_PASS_COLUMNS], [np.ones(self.view.p)])
 
 
 def _present_means(view: View) -> Floats:

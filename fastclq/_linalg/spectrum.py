@@ -1,8 +1,9 @@
 """A view's column moments and principal components, from passes over its blocks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 from .._data import _dense, blocks
 from .._data.dask import is_dask
 from .._data.view import Floats, View
-from .lanczos import MOST_STEPS, Lanczos, advance, finish
+from .krylov import leading_eigenpairs
+from .lanczos import first_component
 
 ONE_PASS_COLUMNS = 64  # up to here the covariance gives one component sooner than Lanczos does
+WEIGHTS_HELD = 2**19
+GRAM_COLUMNS = 256  # and up to here, several sooner than passes over the data do
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Components:
 
     weights: Floats
     variances: Floats
+    scale: Floats  # of each column, before the components were taken
 
 
 def column_moments(view: View, *, covariance: bool) -> Moments:
@@ -64,7 +69,6 @@ def refuse_extreme_units(view: View, moments: Moments) -> None:
 def project(view: View, weights: Floats, center: Floats) -> Floats:
     """`(matrix - center) @ weights`."""
     weights, offset = np.ascontiguousarray(weights), float((weights * center).sum())
-    # Scores from a cluster lie in a message's buffer, which need not be aligned.
     return view.scores(weights, offset)
 
 
@@ -99,68 +103,87 @@ def take_columns(view: View, columns: NDArray[np.intp]) -> View:
 
 
 def principal_components(
-    view: View,
-    moments: Moments,
-    scales: Sequence[Floats],
-    *,
-    seed: int = 0,
-    steps: range = range(1, MOST_STEPS),
+    view: View, moments: Moments, scales: Sequence[Floats]
 ) -> list[Components]:
-    """The components of the columns times each of one or two `scales`.
+    """The components of the columns times each of `scales`.
 
-    With a covariance at hand, all of them. Otherwise as many as Lanczos' method takes `steps` at
-    least, of which the first has converged if it can.
+    With a covariance at hand, all of them. Otherwise the first, by Lanczos' method.
     """
     if moments.covariance is None:
-        searches = [Lanczos(view, scale, seed) for scale in scales]
-        finish(searches, view, moments.mean, steps)
-        return [_components(*search.leading(steps.start), search.scale) for search in searches]
-    pairs = (np.linalg.eigh(moments.covariance * scale * scale[:, None]) for scale in scales)
+        pairs = (first_component(view, moments.mean, scale) for scale in scales)
+        return [_components(*pair, scale) for pair, scale in zip(pairs, scales, strict=True)]
+    stacked = np.array(scales)
+    values, vectors = np.linalg.eigh(moments.covariance * stacked[:, None] * stacked[..., None])
+    return list(map(_components, values, vectors.swapaxes(1, 2), scales))
+
+
+def leading_components(
+    view: View, moments: Moments, scales: Sequence[Floats], seed: int
+) -> list[Components]:
+    """At least 24 components of the columns times each of `scales`, in a few passes."""
+    mean, varying = moments.mean, np.flatnonzero(scales[0])
+    if len(varying) <= ONE_PASS_COLUMNS:
+        return components_among(view, varying, scales)
+
+    def widened(rows: Floats) -> Floats:
+        if len(varying) == view.p:
+            return rows
+        wide = np.zeros((len(rows), view.p))
+        wide[:, varying] = rows
+        return wide
+
+    def by_passes(rows: Floats) -> Floats:
+        weights = widened(rows)
+
+        def there_and_back(block: Any, _: slice) -> Floats:
+            scores = _scores(block, weights, mean)
+            return (scores @ block)[:, varying] - np.outer(scores.sum(axis=1), mean[varying])
+
+        return view.total(there_and_back) / view.n
+
+    def products(block: Floats, _: slice) -> Floats:
+        centred = block - mean
+        return centred.T @ centred
+
+    multiply: Callable[[Floats], Floats] = by_passes
+    if view.p <= min(GRAM_COLUMNS, view.n):
+        multiply = (view.total(products)[np.ix_(varying, varying)] / view.n).__rmatmul__
+    pairs = leading_eigenpairs(multiply, np.array(scales)[:, varying], seed)
     return [
-        _components(variances, vectors.T, scale)
-        for (variances, vectors), scale in zip(pairs, scales, strict=True)
+        _components(variances, widened(directions), scale)
+        for (variances, directions), scale in zip(pairs, scales, strict=True)
     ]
 
 
-def lone_component(view: View, moments: Moments, scale: Floats, seed: int) -> Components | None:
-    """The first component, if all the rest could be round noise, as in the paper's model.
+def components_among(
+    view: View, columns: NDArray[np.intp], scales: Sequence[Floats]
+) -> list[Components]:
+    """The components of a few of the columns: all, unless the view is very wide."""
+    few = view if len(columns) == view.p else take_columns(view, columns)
+    moments, found = column_moments(few, covariance=True), []
+    for part in principal_components(few, moments, [scale[columns] for scale in scales]):
+        count = min(len(part.weights), max(WEIGHTS_HELD // view.p, 16))
+        weights, scale = np.zeros((count, view.p)), np.zeros(view.p)
+        weights[:, columns], scale[columns] = part.weights[:count], part.scale
+        found.append(Components(weights, part.variances[:count], scale))
+    return found
 
-    If it shows two clusters, the rest and other scalings of the columns have little to add.
-    """
-    variances = np.sort(moments.variance[scale > 0])
-    p, trace = len(variances), float(variances.sum())
-    if p < 10 or variances[0] < variances[p // 2] / 2:
-        return None
 
-    def standing_out(values: Floats) -> NDArray[np.bool_]:
-        """Which of these rising variances lie outside the Marchenko-Pastur range of pure noise."""
-        noise = (trace - values[-1]) / (p - 1)
-        return abs(values - noise * (1 + p / view.n)) > noise * 2.2 * math.sqrt(p / view.n)
+def project_all(view: View, weights: Floats, center: Floats) -> Floats:
+    """A row of scores for each row of `weights`."""
+    return np.hstack(view.map(lambda block, _: _scores(block, weights, center)))
 
-    if moments.covariance is not None:
-        [every] = principal_components(view, moments, [scale])
-        if len(every.variances) < p or standing_out(every.variances[::-1])[:-1].any():
-            return None
-        return Components(every.weights[:1], every.variances[:1])
-    search = Lanczos(view, scale, seed)
-    while not search.exhausted:
-        advance([search], view, moments.mean)
-        # With more columns than subjects, a variance of zero is no news.
-        outside = standing_out(search.values) & ((search.values > trace / p) | (p < view.n))
-        if outside[:-1].any():
-            return None
-        # By this step, most components that matter have outgrown the random start.
-        if search.steps > 1 + 0.8 * math.log(p) and (search.converged or not outside[-1]):
-            return _components(*search.leading(1), scale) if search.converged else None
-    return None
+
+def _scores(block: Any, weights: Floats, center: Floats) -> Floats:
+    return (block @ weights.T).T - (weights @ center)[:, None]
 
 
 def _components(variances: Floats, directions: Floats, scale: Floats) -> Components:
-    """From eigenpairs in rising order."""
+    """From eigenpairs in rising order. Rounding must not choose their signs."""
     rank = np.count_nonzero(variances > 1e-12 * variances[-1])
-    return Components(
-        np.multiply(directions[::-1][:rank], scale, order="C"), variances[::-1][:rank]
-    )
+    weights = np.multiply(directions[::-1][:rank], scale, order="C")
+    weights *= np.copysign(1, directions[::-1][:rank] @ np.cos(np.arange(len(scale))))[:, None]
+    return Components(weights, variances[::-1][:rank], scale)
 
 
 def outstanding_columns(variance: Floats, n: int) -> NDArray[np.intp]:

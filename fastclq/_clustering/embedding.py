@@ -1,0 +1,113 @@
+"""A sample's rows as points in a few dimensions: one set for each scaling of the columns."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._data.view import Floats
+from .._linalg.space import Space
+from .._linalg.spectrum import Components, project_all, take_columns
+from .clustering import Subjects
+from .ties import Smoothing, smooth_ties
+
+USUAL_COMPONENTS, MOST_COMPONENTS = 15, 48
+BULK = 16  # so many equal variances, below others that stand out, are noise
+EDGE = 1.05  # times Marchenko and Pastur's limit, which the top variance of noise wavers about
+GAP = 1.5  # the ratio of two variances that marks the end of the clusters' components
+HEAVY = 0.2  # a column shows its ties if the components hold this share of it
+MOST_HEAVY = 64
+STRAYS = 4  # up to this many rows that lie beyond the others' whole range again are left out
+
+
+@dataclass(frozen=True)
+class Embedding:
+    kept: Subjects  # the places in the sample of the rows that became points
+    points: Floats  # with ties smoothed in every column, and padded with zeros for the kernels
+    scores: Floats  # a row for each component, with steps smoothed in its own main column alone
+    scale: Floats  # of the view's columns
+    heavy: Floats  # a row for each column that could show its ties, as it is in the view
+
+    @property
+    def size(self) -> int:
+        return len(self.scores)
+
+
+class Embedder:
+    """Embeds the `rows` of a space, times `sign`."""
+
+    def __init__(self, space: Space, rows: Subjects, sign: int) -> None:
+        self.space, self.rows, self.sign = space, rows, sign
+        self._smoothed: dict[bytes, tuple[Floats, Smoothing | None]] = {}
+
+    def scalings(self, most: int = MOST_COMPONENTS) -> list[Embedding]:
+        return [
+            self.embed(each.weights[: min(self._count(each), most)], each.scale)
+            for each in self.space.scalings
+        ]
+
+    @cached_property
+    def column(self) -> Embedding:
+        """The most bimodal column. A split that it alone carries leaves no correlations."""
+        space = self.space
+        scale = space.standardising * (np.arange(space.view.p) == space.bimodality().argmin())
+        return self.embed(scale[None], scale)
+
+    def embed(self, weights: Floats, scale: Floats) -> Embedding:
+        """Along `weights`, which are orthonormal rows times `scale`."""
+        space = self.space
+        points = scores = project_all(space.view, weights, space.moments.mean).take(self.rows, 1)
+        scores *= self.sign
+        held = np.einsum("kj,kj->j", weights, weights) / (scale**2 + 1e-300)
+        heavy = np.flatnonzero(held > HEAVY)
+        heavy = np.sort(heavy[np.argsort(-held[heavy])[:MOST_HEAVY]])
+        values, smoothing = self._smoothing(heavy)
+        if smoothing is not None:
+            weights, steps = weights[:, heavy], smoothing.steps
+            scores = scores + weights @ smoothing.dropouts
+            points = scores + weights @ steps
+            # A lone binary column is a clustering already; among others, it is just an item.
+            if space.varying_count > 1 or len(np.unique(values)) > 2:
+                main = np.abs(weights * steps.std(axis=1)).argmax(axis=1)
+                scores += np.take_along_axis(weights, main[:, None], 1) * steps[main]
+        kept = _without_strays(points)
+        if len(kept) < len(self.rows):
+            points, scores, values = (each.take(kept, 1) for each in (points, scores, values))
+        padded = np.zeros((len(kept), -(-len(points) // 4) * 4))
+        padded[:, : len(points)] = points.T
+        return Embedding(kept, padded, scores, scale, values)
+
+    def _count(self, components: Components) -> int:
+        """Those that stand out of isotropic noise, and one more; or else, down to a wide gap."""
+        variances, n = components.variances[: MOST_COMPONENTS + 1], self.space.view.n
+        left = np.count_nonzero(components.scale) - np.arange(len(variances))
+        total = (self.space.moments.variance * components.scale**2).sum()
+        noise = (total - variances.cumsum() + variances) / left
+        limit = EDGE * noise * (1 + np.sqrt(left / n)) ** 2
+        within = np.flatnonzero((variances < limit) & (left >= BULK))
+        if len(within) and (within[0] > 0 or left[0] > MOST_COMPONENTS):
+            return max(int(within[0]) + 1, 2)
+        gaps = np.flatnonzero(variances[:-1] > GAP * variances[1:])
+        return max(USUAL_COMPONENTS, min(int(gaps.max(initial=0)) + 1, math.isqrt(2 * n)))
+
+    def _smoothing(self, columns: Subjects) -> tuple[Floats, Smoothing | None]:
+        if len(columns) == 0:
+            return np.empty((0, len(self.rows))), None
+        if columns.tobytes() not in self._smoothed:
+            values = self.sign * dense_columns(self.space, columns, self.rows)
+            rng = np.random.default_rng(self.space.seed)
+            self._smoothed[columns.tobytes()] = values, smooth_ties(values, rng)
+        return self._smoothed[columns.tobytes()]
+
+
+def dense_columns(space: Space, columns: Subjects, rows: Subjects) -> Floats:
+    """A row for each of the columns."""
+    return take_columns(space.view, columns).few_rows(rows).T.copy()
+
+
+def _without_strays(scores: Floats) -> Subjects:
+    rising, strays = np.sort(scores), min(STRAYS, scores.shape[1] // 10)
+    low, high = rising[:, strays, None], rising[:, ~strays, None]
+    reach = np.where(high > low, high - low, np.inf)
+    return np.flatnonzero(((scores >= low - reach) & (scores <= high + reach)).all(axis=0))

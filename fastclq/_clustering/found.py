@@ -1,0 +1,97 @@
+"""Find a view's clusters, however many. The other view plays no part."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.view import View
+from .._linalg.space import Space
+from . import _renumber
+from .clustering import Clustering, Codes, Subjects
+from .embedding import USUAL_COMPONENTS, Embedder, Embedding
+from .leading import RANKS, leading_split
+from .merging import exactly, partition
+from .scores import score_clusters
+from .shuffle import Shuffle
+from .subsample import large_sample, small_sample
+from .ties import without_dropouts
+
+SAMPLE = 3000  # rows: forty clusters get 75 each
+FEWEST_SAMPLED, SAMPLED_CELLS = 1000, 2**24  # a very wide view gives fewer
+LARGE_SAMPLE = 2**17  # for a split too faint to show in those
+
+
+def find_clusters(view: View, seed: int, n_clusters: int | None = None) -> Clustering:
+    """The view's clusters, named A, B and so on by falling size.
+
+    `n_clusters` fixes their number, except that 2 asks for the leading split, and gives one
+    cluster if there is none.
+    """
+    space = Space(view, seed, supervised=False)
+    codes = training_codes(space, n_clusters)
+    while True:
+        count = int(codes.max()) + 1
+        clustering = score_clusters(space, codes, [_letters(k) for k in range(count)])
+        sizes = np.bincount(clustering.codes + 1, minlength=count + 1)[1:]
+        if count == 1 or sizes.all():
+            break
+        # Measured from boundaries that they did not help to draw, a cluster's members all left it.
+        codes = np.append(np.where(sizes, np.cumsum(sizes > 0) - 1, -1), -1).astype("i2")[codes]
+    order = np.argsort(-sizes, kind="stable")
+    if (order == np.arange(count)).all():
+        return clustering
+    _renumber.renumber(clustering.codes, clustering.distances, order.argsort())
+    return replace(clustering, separation=clustering.separation[np.ix_(order, order)])
+
+
+def _letters(number: int) -> str:
+    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
+
+
+def training_codes(space: Space, n_clusters: int | None = None) -> Codes:
+    """The clusters of a sample of the rows, and -1 for the other rows."""
+    groups = _search(space, n_clusters) if space.varying_count and n_clusters != 1 else []
+    codes = np.full(space.view.n, -1 if groups else 0, np.int16)
+    for code, group in enumerate(groups):
+        codes[group] = code
+    return codes
+
+
+def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
+    shuffle = Shuffle(space)
+    size = min(max(SAMPLED_CELLS // space.view.p, FEWEST_SAMPLED), SAMPLE)
+    rows, embedder, patterns = small_sample(space, shuffle, size, _clusters)
+    groups = _clusters(embedder, n_clusters)
+    if not groups and (space.view.n > size or space.present is not None):
+        rows, embedder, _ = large_sample(space, shuffle, LARGE_SAMPLE)
+        groups = leading_split(embedder, embedder.scalings(RANKS))
+    if not groups and (n_clusters is None or n_clusters == len(patterns)):
+        return patterns
+    return [rows[group] for group in sorted(groups, key=lambda group: (-len(group), group.min()))]
+
+
+def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subjects]:
+    """As places in the sample. None, if it is one cluster."""
+    if embedder.space.varying_count == 0:
+        return []
+    if n_clusters == 2:
+        return leading_split(embedder, embedder.scalings(USUAL_COMPONENTS))
+    embeddings = embedder.scalings()
+    embedding, groups = _most_clusters(embeddings)
+    if len(groups) == 1 and embedder.space.varying_count > 1:
+        other, more = _most_clusters([embedder.column])
+        if len(more) > 2:
+            embedding, groups = other, more
+    if n_clusters is not None:
+        groups = exactly(n_clusters, embedding, groups)
+    if len(groups) == 1:
+        return leading_split(embedder, embeddings)
+    return [embedding.kept[group] for group in groups]
+
+
+def _most_clusters(embeddings: list[Embedding]) -> tuple[Embedding, list[Subjects]]:
+    found = []
+    for embedding in embeddings:
+        groups, depth = partition(embedding)
+        found.append((embedding, without_dropouts(groups, embedding.heavy), depth))
+    return max(found, key=lambda each: (len(each[1]), each[2]))[:2]

@@ -1,0 +1,138 @@
+"""Tied values make modes that are no clusters: repeated rows, the steps of counts, and dropouts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.view import Floats
+from .clustering import Subjects
+
+FEWEST_TIED = 5  # fewer equal values than this make no valley
+STEP_SHARE = 0.03  # steps are too fine to show unless one holds this share of the rows
+FEWEST_VALUES = 20  # a column with fewer is coarse, however they are spaced
+UNEVEN = (
+    0.25  # of neighbouring gaps differ fourfold: 40% between draws from a density, few on a grid
+)
+POINT_MASS = 5  # times as common as any value near it
+FOLLOWS = 0.3  # the share of a point mass's variance that other columns explain, if it is real
+MOSTLY = 0.7  # of a group, for its ties to define it
+BLURRED = 2.5  # the standard deviations within which two groups would show no valley
+
+
+class Smoothing(NamedTuple):
+    """What to add to the columns, which lie in rows."""
+
+    steps: Floats
+    dropouts: Floats
+
+
+def runs(values: NDArray[np.generic]) -> tuple[Subjects, Subjects]:
+    """The start of each run of equal values, and its length."""
+    edges = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+    return edges[:-1], edges[1:] - edges[:-1]
+
+
+def on_a_grid(columns: Floats) -> bool:
+    """Whether every column's values lie in steps, so that whole rows may be equal by chance."""
+    for column in columns:
+        gaps = np.diff(np.unique(column))
+        if len(gaps) >= FEWEST_VALUES and np.mean(abs(np.diff(np.log2(gaps))) > 2) > UNEVEN:
+            return False
+    return True
+
+
+def smooth_ties(columns: Floats, rng: np.random.Generator) -> Smoothing | None:
+    """Spread each step evenly towards its neighbours, and draw each dropout again.
+
+    A dropout is a point mass that the other columns cannot predict.
+    """
+    n, rising = columns.shape[1], np.sort(columns)
+    tied = (rising[:, FEWEST_TIED - 1 :] == rising[:, : 1 - FEWEST_TIED]).any(axis=1)
+    if not tied.any():
+        return None
+    steps, masses = np.zeros(columns.shape), np.zeros(columns.shape, bool)
+    for j in np.flatnonzero(tied):
+        starts, counts = runs(rising[j])
+        values = rising[j, starts]
+        if (mass := _point_mass(counts)) is not None:
+            masses[j] = columns[j] == values[mass]
+        if STEP_SHARE * n < counts.max() < n:
+            steps[j] = _spread(columns[j], values, counts, rng)
+    return Smoothing(steps, _redrawn(columns + steps, masses, rng))
+
+
+def without_dropouts(groups: list[Subjects], columns: Floats) -> list[Subjects]:
+    """Leave out each group that is a larger one with one column stuck at its end, as at zero."""
+    parts = [columns[:, group] for group in groups]
+    ends = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
+    stuck = [
+        np.flatnonzero(np.max([(part == end).mean(axis=1) for end in ends], axis=0) > MOSTLY)
+        for part in parts
+    ]
+
+    def copies(small: Floats, large: Floats, suspects: Subjects) -> bool:
+        variance = (small.var(axis=1) + large.var(axis=1)) / 2 + 1e-300
+        squares = (small.mean(axis=1) - large.mean(axis=1)) ** 2 / variance
+        suspect = suspects[squares[suspects].argmax()]
+        by_chance = len(squares) * (1 / small.shape[1] + 1 / large.shape[1])
+        return bool(np.delete(squares, suspect).sum() - by_chance < BLURRED**2)
+
+    return [
+        group
+        for group, part, suspects in zip(groups, parts, stuck, strict=True)
+        if len(suspects) == 0
+        or not any(copies(part, other, suspects) for other in parts if other.size > part.size)
+    ]
+
+
+def _point_mass(counts: Subjects) -> int | None:
+    """The value that is commonest beside its neighbours, if it stands out as no step does."""
+    if len(counts) < FEWEST_VALUES:
+        return None
+    around = np.concatenate([[0, 0], counts, [0, 0]])
+    near = np.maximum(np.maximum(around[:-4], around[1:-3]), np.maximum(around[3:-1], around[4:]))
+    top = int((counts / near).argmax())
+    return top if counts[top] >= POINT_MASS * near[top] else None
+
+
+def _spread(column: Floats, values: Floats, counts: Subjects, rng: np.random.Generator) -> Floats:
+    """A gap over twice as wide as those beside it is no step, and stays."""
+    gaps = np.concatenate([[0], np.diff(values), [0]])
+    reach = gaps / 2
+    if len(values) > 2:
+        reach[1:-1] = np.minimum(reach[1:-1], np.maximum(gaps[:-2], gaps[2:]))
+    reach[0], reach[-1] = reach[1], reach[-2]
+    within = np.arange(len(column)) + 0.5 - (counts.cumsum() - counts).repeat(counts)
+    shuffled, shifts = rng.permutation(len(column)), np.empty(len(column))
+    order = shuffled[column[shuffled].argsort(kind="stable")]
+    widths = (reach[:-1] + reach[1:]) / counts
+    shifts[order] = within * widths.repeat(counts) - reach[:-1].repeat(counts)
+    return shifts
+
+
+def _redrawn(columns: Floats, masses: NDArray[np.bool_], rng: np.random.Generator) -> Floats:
+    """What turns each dropout into its prediction from its row, plus another row's residual."""
+    which, shifts = np.flatnonzero(masses.any(axis=1)), np.zeros(columns.shape)
+    if len(which) == 0:
+        return shifts
+    means = np.mean(columns, axis=1, where=~masses, keepdims=True)
+    centred = np.where(masses, 0, columns - means)
+    marks = masses[which] - masses[which].mean(axis=1, keepdims=True)
+    both = np.concatenate([marks, centred])
+    left = _residuals(both)[: len(which)].var(axis=1) / marks.var(axis=1)
+    freedom = max(1 - len(both) / columns.shape[1], 1e-9)
+    residuals = _residuals(centred)
+    for j in which[left / freedom > 1 - FOLLOWS]:
+        lost = masses[j]
+        drawn = rng.choice(residuals[j, ~lost], lost.sum()) - residuals[j, lost]
+        shifts[j, lost] = means[j] + drawn - columns[j, lost]
+    return shifts
+
+
+def _residuals(centred: Floats) -> Floats:
+    """Of each column's regression on the others, with a ridge worth one row."""
+    scale = centred.std(axis=1, keepdims=True) + 1e-300
+    scaled = centred / scale
+    inverse = np.linalg.inv(scaled @ scaled.T + np.eye(len(scale)))
+    return (inverse * (scale / inverse.diagonal()[:, None])) @ scaled

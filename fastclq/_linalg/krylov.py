@@ -1,0 +1,53 @@
+"""Several leading eigenvectors at once, from a block Krylov space (Musco and Musco 2015)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._data.view import Floats
+
+BLOCK = 8  # vectors multiplied together, which costs little more than one
+FEWEST_STEPS, MOST_STEPS = 7, 16
+SPARE = 32  # of the space's dimensions give no vector: they are the least accurate
+
+
+def leading_eigenpairs(
+    multiply: Callable[[Floats], Floats], scales: Floats, seed: int
+) -> list[tuple[Floats, Floats]]:
+    """For each row s of `scales`, the greatest eigenvalues of diag(s) C diag(s), rising, and their
+    vectors in rows. `multiply` gives rows times C, and is called once a step for all the scales.
+
+    Those that stand out are accurate. The others are uncorrelated mixtures of the rest.
+    """
+    count, p = scales.shape
+    scales = scales[:, None]
+    most = min(MOST_STEPS, p // BLOCK)
+    basis, reduced = np.empty((count, most * BLOCK, p)), np.zeros((count, *2 * [most * BLOCK]))
+    rng = np.random.default_rng(seed)
+    block = np.tile(rng.standard_normal((BLOCK, p)), (count, 1, 1))
+    for step in range(1, most + 1):
+        size = step * BLOCK
+        known = basis[:, : size - BLOCK]
+        for _ in range(2):  # the second time for a block that lay almost in the known space
+            block = _orthonormal(block - block @ known.swapaxes(1, 2) @ known)
+        basis[:, size - BLOCK : size] = block
+        block = scales * multiply((block * scales).reshape(-1, p)).reshape(block.shape)
+        reduced[:, size - BLOCK : size, :size] = block @ basis[:, :size].swapaxes(1, 2)
+        if step >= FEWEST_STEPS or step == most:
+            values, vectors = np.linalg.eigh(reduced[:, :size, :size])
+            if step == most or not _crowded(values):
+                break
+    directions = vectors.swapaxes(1, 2)[:, SPARE:] @ basis[:, :size]
+    return list(zip(values[:, SPARE:], directions, strict=True))
+
+
+def _orthonormal(block: Floats) -> Floats:
+    return np.linalg.qr(block.swapaxes(1, 2))[0].swapaxes(1, 2)
+
+
+def _crowded(values: Floats) -> bool:
+    """Whether those above a wide gap fill so much of the space that some may yet be missing."""
+    upper = values[:, values.shape[1] // 3 : -2 * BLOCK + 1]
+    return bool(
+        ((upper[:, 1:] > 1.5 * upper[:, :-1]) & (upper[:, :-1] > 1e-9 * values[:, -1:])).any()
+    )
