@@ -6,6 +6,11 @@ from pathlib import Path
 def get_include() -> str:
     """The folder that holds `fastclq.h`.
 
+    Returns
+    -------
+    str
+        For a compiler's -I.
+
     Examples
     --------
     >>> Path(get_include(), "fastclq.h").is_file()
@@ -16,6 +21,11 @@ def get_include() -> str:
 
 def get_library_dir() -> str:
     """The folder that holds `libfastclq`, shared and static.
+
+    Returns
+    -------
+    str
+        For a linker's -L.
 
     Examples
     --------

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _kernels
 from .._data.inputs import Pair, as_pair, as_view, refuse_non_finite
@@ -22,11 +23,27 @@ from ._decision import Decision
 Estimator = Callable[[Any], Mean]
 
 
-def eigen_estimate(x: Any) -> Floats:
+def eigen_estimate(x: ArrayLike) -> Floats:
     """sqrt(lambda_1 - 1) u_1 of section 5.3, up to sign; zero if lambda_1 <= 1.
 
     It assumes centred clusters and unit noise. `fastclq.estimate_mean` removes its biases.
 
+    Parameters
+    ----------
+    x : array
+        Subjects in rows.
+
+    Returns
+    -------
+    vector
+        One entry for each column.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> np.abs(eigen_estimate([[3, 0], [-3, 0], [3, 0]])).round(3)
     array([2.828, 0.   ])
     """
@@ -53,9 +70,28 @@ def adaptive_bonferroni_test(
 ) -> Decision:
     """Section 5.1: each random half is tested with the other's means, joined by (47)-(48).
 
-    `estimator` takes some rows of one view and returns a vector or a `MeanEstimate`. When clusters
-    are far apart t* is negative, and the printed safety factor then causes false alarms.
+    When clusters are far apart t* is negative, and the printed safety factor then causes false
+    alarms.
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    estimator : callable
+        Takes some rows of one view, and returns a vector or a `MeanEstimate`.
+    rng : int or Generator, optional
+        Draws the parts. Calls without it repeat exactly.
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> from fastclq import simulate
     >>> x, y, _, _ = simulate(2000, [2, 1], [1, 2], discordant=40)
     >>> adaptive_bonferroni_test(x, y).reject
@@ -83,9 +119,28 @@ def adaptive_hc_test(
 ) -> Decision:
     """Section 5.2: random thirds give the directions, the norms, and the statistics (51)-(52).
 
-    `estimator` takes some rows of one view and returns a vector or a `MeanEstimate`. With `rotate`
-    every third is tested in turn, as in Remark 5.1. The threshold is (log n)^3.
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    estimator : callable
+        Takes some rows of one view, and returns a vector or a `MeanEstimate`.
+    rotate : bool
+        Test every third in turn, as in Remark 5.1.
+    rng : int or Generator, optional
+        Draws the parts. Calls without it repeat exactly.
 
+    Returns
+    -------
+    Decision
+        Its threshold is (log n)^3.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> from fastclq import simulate
     >>> x, y, _, _ = simulate(2000, [3, 3], [3, 3], discordant=1)
     >>> adaptive_hc_test(x, y, rotate=True).reject
@@ -119,7 +174,9 @@ class _Fit:
     scores: Floats
 
 
-def _split(x: Any, y: Any, count: int, rng: Any) -> tuple[Pair, list[Any]]:
+def _split(
+    x: Any, y: Any, count: int, rng: int | np.random.Generator | None
+) -> tuple[Pair, list[NDArray[np.intp]]]:
     """The views, and the rows of each of `count` random parts."""
     pair = as_pair(x, y)
     for view in pair.x, pair.y:
@@ -135,7 +192,7 @@ def _split(x: Any, y: Any, count: int, rng: Any) -> tuple[Pair, list[Any]]:
     return pair, parts
 
 
-def _fit(pair: Pair, subjects: Any, estimator: Estimator) -> _Fit:
+def _fit(pair: Pair, subjects: NDArray[np.intp], estimator: Estimator) -> _Fit:
     theta, eta = estimator(pair.x.matrix[subjects]), estimator(pair.y.matrix[subjects])
     scores = known_scores(pair, theta, eta)
     return _Fit(scores.theta, scores.eta, scores.values(check=False))
@@ -158,7 +215,7 @@ def _adaptive_hc(contrasts: Floats, n: int, a: float, b: float) -> float:
     return max(inside, *at_ends)
 
 
-def _combine(statistics: list[Any], fits: list[_Fit]) -> float:
+def _combine(statistics: list[tuple[float, float]], fits: list[_Fit]) -> float:
     """(47)-(48): swap a part's orientations if one of its means, but not both, is flipped."""
     aligned = [
         both[::-1] if _differ(fit.theta, fits[0].theta) != _differ(fit.eta, fits[0].eta) else both

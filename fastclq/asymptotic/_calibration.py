@@ -16,8 +16,27 @@ from .._known.means import Mean, known_mean
 def calibrate(
     n: int, theta: Mean, eta: Mean, *, epsilon: float | None = None
 ) -> tuple[float, float, float]:
-    """(r, s, beta) of (22). The discordant share `epsilon` is by default one subject's, 1 / n.
+    """The calibration (22) of a design.
 
+    Parameters
+    ----------
+    n : int
+        The number of subjects, at least 2.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+    epsilon : float, optional
+        The discordant share; by default one subject's, 1 / n.
+
+    Returns
+    -------
+    r, s, beta : float
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> [round(value, 3) for value in calibrate(1000, 3, 1.5, epsilon=0.01)]
     [0.521, 0.293, 0.667]
     """
@@ -31,8 +50,30 @@ def calibrate(
 
 
 def uncalibrate(n: int, r: float, s: float = 0, *, beta: float = 1) -> tuple[float, float, float]:
-    """The longer mean's norm (24), the shorter one's (25), and the share epsilon = n^-beta.
+    """The design that has a calibration (22).
 
+    Parameters
+    ----------
+    n : int
+        The number of subjects, at least 2.
+    r, s : float
+        The strengths of (22).
+    beta : float
+        From 0 to 1.
+
+    Returns
+    -------
+    longer, shorter : float
+        The means' norms, (24) and (25).
+    epsilon : float
+        The discordant share, n^-beta.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> [round(value, 2) for value in uncalibrate(1000, 0.521, 0.293, beta=0.667)]
     [3.0, 1.5, 0.01]
     """
@@ -48,6 +89,25 @@ def uncalibrate(n: int, r: float, s: float = 0, *, beta: float = 1) -> tuple[flo
 def survival(t: ArrayLike, n: int, r: float, s: float = 0) -> float | Floats:
     """S_(r,s)(t) of (39): the null chance that C- exceeds t sqrt(2 log n).
 
+    Parameters
+    ----------
+    t : float or array
+    n : int
+        The number of subjects, at least 2.
+    r, s : float
+        The strengths of (22).
+
+    Returns
+    -------
+    float or array
+        In the shape of `t`.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> round(survival(0, 1000, 0.5), 4)
     0.0611
     """
@@ -62,6 +122,22 @@ def survival(t: ArrayLike, n: int, r: float, s: float = 0) -> float | Floats:
 def t_star(r: ArrayLike, s: ArrayLike = 0) -> float | Floats:
     """t*(r, s) of Lemma 4.1: the null limit of the greatest C- over 2 log n. It can be negative.
 
+    Parameters
+    ----------
+    r, s : float or array
+        As in (22): r > 0 is how clear the clusters are, and s >= 0 how unequally in the two views.
+        They broadcast, and s may be infinite.
+
+    Returns
+    -------
+    float or array
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> t_star([0.1, 4.5]).round(3)
     array([ 0.3, -1.5])
     """
@@ -75,6 +151,22 @@ def t_star(r: ArrayLike, s: ArrayLike = 0) -> float | Floats:
 def exact_equality_testable(r: ArrayLike, s: ArrayLike = 0) -> bool | NDArray[np.bool_]:
     """Theorem 4.1: whether, as n grows, some test can detect a single discordant subject.
 
+    Parameters
+    ----------
+    r, s : float or array
+        As in (22): r > 0 is how clear the clusters are, and s >= 0 how unequally in the two views.
+        They broadcast, and s may be infinite.
+
+    Returns
+    -------
+    bool or array
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> exact_equality_testable(0.6), exact_equality_testable(0.6, 1)
     (True, False)
     """

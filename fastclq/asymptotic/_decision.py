@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Decision:
-    """A rule rejects the null hypothesis when its statistic exceeds its threshold."""
+    """A rule rejects the null hypothesis when its statistic exceeds its threshold.
+
+    Attributes
+    ----------
+    statistic, threshold : float
+    reject : bool
+
+    Examples
+    --------
+    >>> Decision(3.0, 2.5).reject
+    True
+    """
 
     statistic: float
     threshold: float

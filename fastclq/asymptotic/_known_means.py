@@ -17,6 +17,25 @@ from ._mixture import mixture_difference_test, mixture_sum_test
 def estimation_test(x: Any, y: Any, theta: Mean, eta: Mean, *, epsilon: float) -> Decision:
     """Remark 2.1: cluster each view by its score's sign, and reject if over epsilon / 2 differ.
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+    epsilon : float
+        The discordant share under the alternative, from 0 to 0.5.
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> estimation_test([3, -3, 3, 2], [3, -3, 3, -2], 3, 3, epsilon=0.1)
     Decision(statistic=0.25, threshold=0.05, reject=True)
     """
@@ -30,6 +49,25 @@ def estimation_test(x: Any, y: Any, theta: Mean, eta: Mean, *, epsilon: float) -
 def difference_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) -> Decision:
     """HC on the views' differences, equation (12). Unequal norms are weighted as in (26).
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> difference_test([3, -3, 3, 2], [3, -2, 4, -3], 3, 3).reject
     True
     """
@@ -42,6 +80,25 @@ def difference_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.
 def sum_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) -> Decision:
     """HC on the views' sums, equation (16). Unequal norms are weighted as in (27).
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> sum_test([3, -3, 3, 2], [3, -2, 4, -3], 3, 3).reject
     True
     """
@@ -55,6 +112,25 @@ def sum_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) -> D
 def combined_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) -> Decision:
     """Equation (21), for means of equal norm, where it coincides with (44).
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> combined_test([3, -3, 3, 2], [3, -2, 4, -3], 3, 3).reject
     True
     """
@@ -69,6 +145,25 @@ def combined_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1)
 def optimal_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) -> Decision:
     """HC on the contrasts (40)-(41), equation (44). `fastclq.hc_test` gives it a p-value.
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> optimal_test([3, -3, 3, 2], [2, -1, 3, -3], 3, 2).reject
     True
     """
@@ -79,6 +174,23 @@ def optimal_test(x: Any, y: Any, theta: Mean, eta: Mean, *, delta: float = 0.1) 
 def bonferroni_test(x: Any, y: Any, theta: Mean, eta: Mean) -> Decision:
     """The greatest contrast, equation (46). `fastclq.bonferroni_test` gives it a p-value.
 
+    Parameters
+    ----------
+    x, y : array or DataFrame
+        The same subjects, in rows.
+    theta, eta : vector, float or MeanEstimate
+        The means, taken as exact.
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> bonferroni_test([3, -3, 3, 2], [2, -1, 3, -3], 3, 2).statistic
     12.0
     """

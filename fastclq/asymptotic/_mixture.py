@@ -17,6 +17,26 @@ from ._ratio_law import ratio_log_odds
 def mixture_difference_test(u: ArrayLike, *, delta: float = 0.1) -> Decision:
     """HC on U^2: the first test of Theorem 3.1, which is Donoho and Jin's.
 
+    Parameters
+    ----------
+    u : vector
+        Each subject's U of (26).
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Donoho and Jin (2004), "Higher criticism for detecting sparse heterogeneous mixtures", Annals of
+    Statistics 32, 962-994.
+
+    Examples
+    --------
     >>> mixture_difference_test([0.3, -1.2, 0.8, 6.0]).reject
     True
     """
@@ -26,6 +46,25 @@ def mixture_difference_test(u: ArrayLike, *, delta: float = 0.1) -> Decision:
 def mixture_sum_test(v: ArrayLike, r: float, s: float = 0, *, delta: float = 0.1) -> Decision:
     """HC on V^2: the second test of Theorem 3.1.
 
+    Parameters
+    ----------
+    v : vector
+        Each subject's V of (27).
+    r, s : float
+        The strengths of (22).
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> mixture_sum_test([4.1, -3.5, 5.2, 0.1], 6).reject
     True
     """
@@ -37,6 +76,25 @@ def mixture_sum_test(v: ArrayLike, r: float, s: float = 0, *, delta: float = 0.1
 def mixture_combined_test(u: ArrayLike, v: ArrayLike, r: float, *, delta: float = 0.1) -> Decision:
     """HC on |U| - |V|, equation (19), which is (38) at s = 0.
 
+    Parameters
+    ----------
+    u, v : vector
+        Each subject's U and V of (26)-(27).
+    r : float
+        The strength of (22).
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> mixture_combined_test([0.3, -1.2, 0.8, 4.0], [4.1, -3.5, 5.2, 0.1], 6).reject
     True
     """
@@ -48,6 +106,25 @@ def mixture_optimal_test(
 ) -> Decision:
     """HC on |sqrt(r) U + sqrt(s) V| - sqrt(r + s) |V|, equation (38).
 
+    Parameters
+    ----------
+    u, v : vector
+        Each subject's U and V of (26)-(27).
+    r, s : float
+        The strengths of (22).
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> mixture_optimal_test([0.3, -1.2, 0.8, 4.0], [4.1, -3.5, 5.2, 1.5], 6, 1).reject
     True
     """
@@ -60,6 +137,25 @@ def mixture_likelihood_ratio_test(
 ) -> Decision:
     """HC on the exact ratio of (37) to (36), equation (35), with the threshold of (38).
 
+    Parameters
+    ----------
+    u, v : vector
+        Each subject's U and V of (26)-(27).
+    r, s : float
+        The strengths of (22).
+    delta : float
+        The threshold is sqrt(2 (1 + delta) log log n).
+
+    Returns
+    -------
+    Decision
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Examples
+    --------
     >>> mixture_likelihood_ratio_test([0.3, -1.2, 0.8, 4.0], [4.1, -3.5, 5.2, 1.5], 6, 1).reject
     True
     """
