@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._base.checks import as_vector
 from ._clustering.histogram import histogram
 from ._data.inputs import as_view, refuse_non_finite
 from ._data.view import Floats, View
+from ._known.errors import estimate_error
 from ._linalg.spectrum import (
     ONE_PASS_COLUMNS,
     Moments,
@@ -32,14 +33,14 @@ def estimate_mean(
     sparse: bool = False,
     workers: int | None = None,
 ) -> MeanEstimate:
-    """Estimate theta in the model: each row is `center +- theta` plus round Gaussian noise.
+    """Estimate theta in the model: each row is `center +- theta` plus isotropic normal noise.
 
     The direction is the leading eigenvector. The length is corrected for the noise that inflates
     the leading eigenvalue when there are many columns, and for unequal cluster sizes.
 
     Parameters
     ----------
-    x : array or DataFrame
+    x : array, DataFrame, sparse matrix, AnnData or Dask array
         Subjects in rows, with no missing cells.
     center : float or vector, optional
         The midpoint between the clusters, in the order of the columns. Estimated if not given.
@@ -55,7 +56,12 @@ def estimate_mean(
     -------
     MeanEstimate
         The sign of theta is arbitrary, so its largest entry is made positive. It is zero when no
-        direction varies more than noise would.
+        direction varies more than noise would. Its `error` tells the tests and `power` how far to
+        trust it.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
 
     Examples
     --------
@@ -89,7 +95,7 @@ def estimate_mean(
     part = _dense_estimate(few, within, given is not None, noise_sd)
     theta, middle = np.zeros(view.p), moments.mean.copy()
     theta[columns], middle[columns] = part.theta, part.center
-    return MeanEstimate(theta, middle, part.noise_sd, part.proportion)
+    return MeanEstimate(theta, middle, part.noise_sd, part.proportion, part.error)
 
 
 def _moments(view: View, center: Floats | None) -> Moments:
@@ -111,7 +117,7 @@ def _leading_direction(view: View, moments: Moments) -> tuple[Floats, float]:
     return direction * np.sign(direction[np.abs(direction).argmax()]), components.variances[0]
 
 
-def _carrying_columns(view: View, moments: Moments, center: Floats | None) -> Any:
+def _carrying_columns(view: View, moments: Moments, center: Floats | None) -> NDArray[np.intp]:
     """Screen by variance, then add the columns that follow the screened ones' leading score."""
     screened = outstanding_columns(moments.variance, view.n)
     if len(screened) == 0:
@@ -135,13 +141,14 @@ def _dense_estimate(
         proportion, length, spread = _two_normals(scores, centered, noise_sd, view.workers)
         noise_sd = noise_sd or spread
     else:
-        proportion = _two_normals(scores, centered, None, view.workers)[0]
+        proportion, _, spread = _two_normals(scores, centered, None, view.workers)
         unbias = view.n / n
         signal, noise_sd = _spike(leading * unbias, moments.variance.sum() * unbias, n, p, noise_sd)
         length = math.sqrt(signal / (1 if centered else unbias * 4 * proportion * (1 - proportion)))
     theta = length * direction
     middle = moments.mean if centered else moments.mean - (2 * proportion - 1) * theta
-    return MeanEstimate(theta, middle, float(noise_sd), proportion)
+    error = estimate_error(view.n, p, length / noise_sd, proportion, spread / noise_sd)
+    return MeanEstimate(theta, middle, float(noise_sd), proportion, float(error))
 
 
 def _spike(

@@ -1,15 +1,20 @@
 """The three tests, with the means known or learned."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from ._agreement.evidence import bonferroni_learned, hc_learned
 from ._agreement.learned import check_noise, learn
 from ._agreement.share import Outcome, Profile
 from ._data.inputs import as_pair
 from ._higher.variant import as_variant
+from ._known.errors import are_exact_enough
 from ._known.means import Mean
 from ._known.scores import known_scores
 from ._known.statistics import hc_named, known_test
@@ -22,20 +27,21 @@ def lr_test(
     *,
     theta: Mean | None = None,
     eta: Mean | None = None,
-    noise: str = "flexible",
-    rng: Any = None,
+    noise: Literal["flexible", "gaussian"] = "flexible",
+    rng: int | np.random.Generator | None = None,
     workers: int | None = None,
 ) -> TestResult:
     """The likelihood ratio test that no subject is discordant. The most powerful of the three.
 
     Parameters
     ----------
-    x, y : array or DataFrame
-        The same subjects, in rows. DataFrames are joined on their index.
+    x, y : array, DataFrame, sparse matrix, AnnData or Dask array
+        The same subjects, in rows. Views with ids are joined on them.
     theta, eta : vector, float or MeanEstimate, optional
         Give both to use the paper's model as it stands: rows of `x` are `+-theta` plus standard
         normal noise, or as a MeanEstimate says. Data that plainly contradict them are an error.
-        Give neither to have each view's clusters learned, as by `compare`.
+        Give neither to have each view's two clusters learned. Estimates whose `error` would show
+        among so many subjects give only the directions, and the rest is learned.
     noise : {"flexible", "gaussian"}
         The family of learned clusters, as for `compare`. It has no effect with known means.
     rng, workers
@@ -46,6 +52,10 @@ def lr_test(
     TestResult
         The statistic is twice the log likelihood ratio. If the clusters are to be learned and
         cannot be, it and the p-value are NaN, and a warning says why.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
 
     Examples
     --------
@@ -65,17 +75,33 @@ def hc_test(
     *,
     theta: Mean | None = None,
     eta: Mean | None = None,
-    alternative: str = "greater",
-    noise: str = "flexible",
-    rng: Any = None,
+    alternative: Literal["greater", "two-sided"] = "greater",
+    noise: Literal["flexible", "gaussian"] = "flexible",
+    rng: int | np.random.Generator | None = None,
     workers: int | None = None,
 ) -> TestResult:
     """The paper's higher criticism test (42)-(44), with a finite-sample p-value.
 
-    Arguments and result are those of `lr_test`. With `alternative="two-sided"` and known means
-    the statistic is min(T-, T+) as printed; "greater" counts only an excess of subjects that look
-    discordant, and is more powerful. Learned models rank the subjects by likelihood ratio, (35),
-    and the p-value is then never below that of `lr_test`.
+    Parameters
+    ----------
+    x, y, theta, eta, noise, rng, workers
+        As for `lr_test`.
+    alternative : {"greater", "two-sided"}
+        "greater" counts only an excess of subjects that look discordant, and is more powerful. With
+        "two-sided" and known means the statistic is min(T-, T+) as printed.
+
+    Returns
+    -------
+    TestResult
+        Learned models rank the subjects by likelihood ratio, (35), and the p-value is then never
+        below that of `lr_test`.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
+
+    Donoho and Jin (2004), "Higher criticism for detecting sparse heterogeneous mixtures", Annals of
+    Statistics 32, 962-994.
 
     Examples
     --------
@@ -97,15 +123,27 @@ def bonferroni_test(
     *,
     theta: Mean | None = None,
     eta: Mean | None = None,
-    noise: str = "flexible",
-    rng: Any = None,
+    noise: Literal["flexible", "gaussian"] = "flexible",
+    rng: int | np.random.Generator | None = None,
     workers: int | None = None,
 ) -> TestResult:
     """The paper's test of the most discordant-looking subject, with a finite-sample p-value.
 
-    Arguments and result are those of `lr_test`. With known means the statistic is the left side
-    of (46). With learned ones it is the largest log likelihood ratio, which in the paper's model
-    is the same to within log 2 (Lemma 3.1), and the p-value is never below that of `lr_test`.
+    Parameters
+    ----------
+    x, y, theta, eta, noise, rng, workers
+        As for `lr_test`.
+
+    Returns
+    -------
+    TestResult
+        With known means the statistic is the left side of (46). With learned ones it is the largest
+        log likelihood ratio, which in the paper's model is the same to within log 2 (Lemma 3.1),
+        and the p-value is never below that of `lr_test`.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
 
     Examples
     --------
@@ -125,7 +163,7 @@ def _run(
     theta: Mean | None,
     eta: Mean | None,
     noise: str,
-    rng: Any,
+    rng: int | np.random.Generator | None,
     workers: int | None,
 ) -> TestResult:
     check_noise(noise)
@@ -134,8 +172,11 @@ def _run(
         raise ValueError(f"{given} is given but {absent} is not. Give both means, or neither")
     pair = as_pair(x, y, workers)
     left_out = {reason: len(ids) for reason, ids in pair.left_out.items()}
-    if theta is not None and eta is not None:
-        result = TestResult(*known_test(test, known_scores(pair, theta, eta)), pair.x.n)
+    scores = None if theta is None or eta is None else known_scores(pair, theta, eta)
+    if scores is not None and not are_exact_enough(test, scores.n, scores.theta, scores.eta):
+        pair, scores = scores.as_pair(), None  # keep the estimates' directions, and learn the rest
+    if scores is not None:
+        result = TestResult(*known_test(test, scores), scores.n)
     else:
         model = learn(pair, noise, rng)
         result = TestResult(math.nan, math.nan, len(model.x.scores))

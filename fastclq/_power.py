@@ -16,8 +16,9 @@ from ._base.progress import progress
 from ._base.threads import count_workers, map_threads
 from ._compare import compare
 from ._hypothesis import bonferroni_test, hc_test
+from ._known.errors import refuse_misfit
 from ._known.means import Mean, known_mean
-from ._simulate import simulate
+from ._simulate import count_clusters, simulate
 
 Test = Literal["lr", "hc", "bonferroni"]
 
@@ -39,11 +40,37 @@ def power(
 ) -> float:
     """The chance that a test rejects when `discordant` of n subjects are, in data from `simulate`.
 
-    By default this is how often `compare` says "differ"; "undetermined" counts as a miss. `test`
-    "hc" or "bonferroni" runs that test with its defaults instead. With `known_means` the test is
-    told theta and eta. `draws` data sets are simulated: by default 1,000, or 10,000 with known
-    means, for a standard error of at most 0.016 or 0.005. Calls without `rng` repeat exactly.
+    Parameters
+    ----------
+    n : int
+        The number of subjects.
+    theta, eta : float, vector, MeanEstimate or matrix
+        The means, as for `simulate`. An estimate from data that contradict the model is an error,
+        since simulating it would say nothing of such data.
+    discordant : int
+        0 gives the rate of false alarms.
+    test : {"lr", "hc", "bonferroni"}
+        "lr" counts how often `compare` says "differ". The others run that test with its defaults.
+        An undetermined result is a miss.
+    known_means : bool
+        Whether the test is told theta and eta, which then cannot be matrices.
+    alpha : float
+        The level of the test.
+    draws : int, optional
+        Data sets to simulate: by default 1,000, or 10,000 with known means, for a standard error of
+        at most 0.016 or 0.005.
+    rng : int or Generator, optional
+        Calls without it repeat exactly.
+    workers : int, optional
+        Threads to use; by default, all cores. It never changes the result.
 
+    Returns
+    -------
+    float
+        The share of the draws in which the test rejects.
+
+    Examples
+    --------
     >>> round(power(1000, 2, 2, discordant=5, known_means=True), 1)
     0.9
     """
@@ -53,11 +80,15 @@ def power(
         raise ValueError(f"test must be 'lr', 'hc' or 'bonferroni'; got {test!r}")
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must lie in (0, 1); got {alpha}")
-    a, b = known_mean(theta, "theta").length, known_mean(eta, "eta").length
+    several = not known_means and count_clusters(theta, eta) is not None
+    means = [] if several else [known_mean(theta, "theta"), known_mean(eta, "eta")]
+    for mean in means:
+        refuse_misfit(mean, "Plant swaps in the pilot data and count how often compare finds them")
     if draws is None:
         draws = 10_000 if known_means else 1000
     draws = as_count(draws, "draws", 1)
     if known_means:
+        a, b = (mean.length for mean in means)
         count = partial(_known_rejections, n, a, b, discordant, test, alpha)
         return _rejection_rate(count, draws, max(BATCH_SUBJECTS // n, 1), rng, workers)
     count = partial(_learned_rejections, n, theta, eta, discordant, test, alpha)
@@ -84,9 +115,24 @@ def min_detectable(
 ) -> int:
     """The fewest discordant subjects that are detected with the chance `power`.
 
-    The other arguments are those of the function `power`, which is called about twice for each
-    doubling of the answer. It is an error if even n / 2, the most there can be, are too few.
+    Parameters
+    ----------
+    n, theta, eta, test, known_means, alpha, draws, rng, workers
+        As for the function `power`, which is called about twice for each doubling of the answer.
+    power : float
+        The chance to reach, above `alpha` and below 1.
 
+    Returns
+    -------
+    int
+
+    Raises
+    ------
+    ValueError
+        If even n / 2, the most there can be, are too few.
+
+    Examples
+    --------
     >>> min_detectable(1000, 3, 3, known_means=True, draws=1000)
     1
     """

@@ -72,7 +72,7 @@ def simulate(
     n = as_count(n, "n", 1)
     discordant = as_count(discordant, "discordant", 0, n)
     generator = np.random.default_rng(0 if rng is None else rng)
-    count = _count_clusters(theta, eta)
+    count = count_clusters(theta, eta)
     if count is None:
         proportion = theta.proportion if isinstance(theta, MeanEstimate) else 0.5
         z = 2 * (generator.random(n) < proportion).astype(np.int64) - 1
@@ -87,7 +87,7 @@ def simulate(
     return Simulation(x, _draw_view(sigma, eta, "eta", generator), z, sigma)
 
 
-def _count_clusters(theta: Any, eta: Any) -> int | None:
+def count_clusters(theta: Any, eta: Any) -> int | None:
     """The rows of two matrices of means, or None for the paper's model."""
     first, second = np.shape(theta), np.shape(eta)
     if max(len(first), len(second)) < 2:

@@ -6,11 +6,12 @@ import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from . import _kernels
 from ._base.atomic import write_atomically
 from ._data.inputs import as_pair, examples
+from ._known.errors import are_exact_enough, most_subjects, refuse_misfit
 from ._known.means import KnownMean, Mean, known_mean
 from ._known.scores import as_scores, check_fit
 from ._known.statistics import RATIO_EFFORT, hc_named
@@ -18,13 +19,28 @@ from ._known.stream_format import decode, encode
 from ._results import TestResult
 
 MOST_HELD_SUBJECTS = 2**20  # a longer chunk goes through a stream of its own
+LEARN_INSTEAD = "Call the test on the whole views, which may be files or Dask arrays, without means"
 
 
 @dataclass(frozen=True)
 class BoundedResult(TestResult):
     """A test whose true statistic lies within `statistic_bounds`.
 
-    `statistic` is the lower bound and `pvalue` is its p-value, so that is never too small.
+    Attributes
+    ----------
+    statistic, pvalue, n
+        As in a `TestResult`. The statistic is the lower bound, so its p-value is never too small.
+    statistic_bounds : (float, float)
+
+    Examples
+    --------
+    >>> from fastclq import simulate
+    >>> x, y, _, _ = simulate(5000, 3.0, 3.0, discordant=10, rng=0)
+    >>> stream = Stream(3.0, 3.0)
+    >>> stream.update(x, y)
+    >>> low, high = stream.hc_test().statistic_bounds
+    >>> high / low < 1.001
+    True
     """
 
     statistic_bounds: tuple[float, float]
@@ -33,9 +49,18 @@ class BoundedResult(TestResult):
 class Stream:
     """The tests with known means, for any number of subjects in about 17 MB.
 
-    `theta` and `eta` are the means of the two views: vectors, scalars or `MeanEstimate`s. The
-    results do not depend on how the subjects were cut into chunks, nor on the order of chunks and
-    merges. Threads may share a stream, and it can be pickled.
+    The results do not depend on how the subjects were cut into chunks, nor on the order of chunks
+    and merges. Threads may share a stream, and it can be pickled.
+
+    Parameters
+    ----------
+    theta, eta : vector, float or MeanEstimate
+        The means of the two views. A stream cannot learn them, so its tests refuse more subjects
+        than an estimate's `error` allows.
+
+    References
+    ----------
+    Gao and Ma (2022), "Testing equivalence of clustering", Annals of Statistics 50, 407-429.
 
     Examples
     --------
@@ -50,6 +75,8 @@ class Stream:
 
     def __init__(self, theta: Mean, eta: Mean) -> None:
         means = known_mean(theta, "theta"), known_mean(eta, "eta")
+        for mean in means:
+            refuse_misfit(mean, LEARN_INSTEAD)
         self._hold(means, _kernels.StreamState(means[0].length, means[1].length))
 
     def _hold(self, means: tuple[KnownMean, KnownMean], state: _kernels.StreamState) -> None:
@@ -62,10 +89,19 @@ class Stream:
         return self._state.n
 
     def update(self, x: Any, y: Any, *, workers: int | None = None) -> None:
-        """Add a chunk: the same subjects in the rows of `x` and `y`, as for `lr_test`.
+        """Add a chunk of subjects, whole or, after an error or Ctrl-C, not at all.
 
-        A chunk that is not finite or contradicts the means raises ValueError. Neither that nor
-        Ctrl-C leaves a part of the chunk in the stream.
+        Parameters
+        ----------
+        x, y : array, DataFrame, sparse matrix, AnnData or Dask array
+            The same subjects, in rows. Views with ids are joined on them.
+        workers : int, optional
+            Threads to use; by default, all cores. It never changes the result.
+
+        Raises
+        ------
+        ValueError
+            If the chunk is not finite or contradicts the means.
         """
         if _has_no_rows(x) and _has_no_rows(y):
             return
@@ -93,7 +129,13 @@ class Stream:
                 self._state.add(summaries)
 
     def merge(self, other: Stream) -> None:
-        """Add the subjects of another stream with the same means, and leave that one as it is."""
+        """Add the subjects of another stream, and leave that one as it is.
+
+        Parameters
+        ----------
+        other : Stream
+            With the same means, centres and noise levels.
+        """
         if not isinstance(other, Stream):
             raise TypeError(f"other must be a Stream; got {type(other).__name__}")
         if other is self:
@@ -107,6 +149,11 @@ class Stream:
         first, second = sorted((self, other), key=id)
         with first._lock, second._lock:
             self._state.merge(other._state)
+            theta, eta = (
+                mine._replace(error=max(mine.error, theirs.error))
+                for mine, theirs in zip(self._means, other._means, strict=True)
+            )
+            self._means = theta, eta
 
     def lr_test(self) -> TestResult:
         """The likelihood ratio test of the subjects so far."""
@@ -116,8 +163,18 @@ class Stream:
         """The Bonferroni test of the subjects so far."""
         return TestResult(*self._test("bonferroni")[:3])
 
-    def hc_test(self, *, alternative: str = "greater") -> BoundedResult:
-        """Higher criticism of the subjects so far, with bounds that hold its exact statistic."""
+    def hc_test(self, *, alternative: Literal["greater", "two-sided"] = "greater") -> BoundedResult:
+        """Higher criticism of the subjects so far, with bounds that hold its exact statistic.
+
+        Parameters
+        ----------
+        alternative : {"greater", "two-sided"}
+            As for `fastclq.hc_test`.
+
+        Returns
+        -------
+        BoundedResult
+        """
         statistic, pvalue, n, upper = self._test(hc_named(alternative))
         return BoundedResult(statistic, pvalue, n, (statistic, upper))
 
@@ -126,6 +183,12 @@ class Stream:
             n = self.n
             if n == 0:
                 raise ValueError("the stream is empty: call update(x, y) first")
+            if not are_exact_enough(test, n, *self._means):
+                raise ValueError(
+                    f"theta and eta are estimates, whose errors would pass for discordance among "
+                    f"more than {int(most_subjects(*self._means)):,} subjects; the stream has "
+                    f"{n:,}. {LEARN_INSTEAD}, or estimate them from more subjects"
+                )
             # Chunks too small to show a contradiction of the means may still add up to one.
             check_fit(self._state.residuals, n, *self._means)
             found = self._state.test(test)

@@ -36,6 +36,13 @@ def test_undetermined_draws_are_quiet_misses(test):
     assert power(200, 4, 4, discordant=1, test=test, draws=20) >= 0.7
 
 
+def test_matrices_of_means_are_simulated_as_they_are():
+    means = [[-4.0], [4.0]]
+    assert power(200, means, means, discordant=4, draws=10) >= 0.9
+    with pytest.raises(ValueError, match="theta must be a real number or a vector"):
+        power(200, means, means, discordant=4, known_means=True)
+
+
 def test_only_the_seed_changes_the_answer():
     def run(**options):
         return power(500, 1.5, 1.5, discordant=5, known_means=True, draws=3001, **options)

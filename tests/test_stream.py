@@ -279,7 +279,8 @@ def repacked(data, change):
     [
         (lambda data: b"", "is not a saved fastclq stream"),
         (lambda data: b"x,y\n1,2\n" * 9, "is not a saved fastclq stream"),
-        (lambda data: data[:8] + b"\2" + data[9:], "has stream format 2"),
+        (lambda data: data[:8] + b"\3" + data[9:], "has stream format 3"),
+        (lambda data: data[:8] + b"\2" + data[9:], "is damaged"),
         (lambda data: data[:16], "is damaged"),
         (lambda data: data[:-1], "is damaged"),
         (lambda data: data + b"\0", "is damaged"),

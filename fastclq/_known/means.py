@@ -19,6 +19,7 @@ class TwoClusters:
     center: Floats
     noise_sd: float
     proportion: float
+    error: float = 0.0
 
 
 Mean = ArrayLike | TwoClusters
@@ -31,16 +32,19 @@ class KnownMean(NamedTuple):
     weights: Floats
     offset: float
     length: float
+    error: float = 0.0  # as in a `MeanEstimate`
 
 
 def known_mean(mean: Mean, name: str) -> KnownMean:
     """Check a mean, and fold a `MeanEstimate`'s centre and noise level into the projection."""
-    center, noise_sd = None, 1.0
+    center, noise_sd, error = None, 1.0, 0.0
     theta = as_vector(mean.theta if isinstance(mean, TwoClusters) else mean, name)
     if isinstance(mean, TwoClusters):
         noise_sd, center = mean.noise_sd, as_vector(mean.center, f"{name}.center")
         if not 0 < noise_sd < math.inf:
             raise ValueError(f"{name}.noise_sd must be positive and finite; got {noise_sd}")
+        if not (error := mean.error) >= 0:
+            raise ValueError(f"{name}.error must be zero or more; got {error}")
         if center.size not in (1, theta.size):
             raise ValueError(f"{name}.center has size {center.size}, but its theta {theta.size}")
         if center.size < theta.size:
@@ -53,4 +57,4 @@ def known_mean(mean: Mean, name: str) -> KnownMean:
             f"{name} has norm {math.hypot(*theta) * noise_sd:.3g}; it must be from 1e-50 to 1e8 "
             "standard deviations of the noise. Check its units"
         )
-    return KnownMean(name, theta, offset, length)
+    return KnownMean(name, theta, offset, length, error)

@@ -73,6 +73,11 @@ class Scores(NamedTuple):
             check_fit(residuals, self.n, self.theta, self.eta)
         return list(results)
 
+    def as_pair(self) -> Pair:
+        """The scores as two views of one column."""
+        x, y, theta, eta = self[:4]
+        return Pair(x.projected(theta.weights, theta.offset), y.projected(eta.weights, eta.offset))
+
     def values(self, *, check: bool = True) -> Floats:
         """Two rows, A and B."""
         return np.hstack(self.map(_kernels.block_scores, check=check))

@@ -127,7 +127,7 @@ cdef double* doubles_of(array) except NULL:
 
 cdef Projection projection_of(mean) except *:
     """A `KnownMean`, which the caller keeps alive, with no rows yet."""
-    _, weights, offset, length = mean
+    weights, offset, length = mean[1:4]
     return Projection(Rows(NULL, 0, len(weights), 0, 0, False), doubles_of(weights), offset, length)
 
 
