@@ -14,6 +14,3 @@ def place(
     codes: Codes,
     clusters: int,
 ) -> Floats: ...
-def remoteness(
-    table: NDArray[Any], codes: Codes, centers: Floats, inverse_scales: Floats
-) -> Floats: ...

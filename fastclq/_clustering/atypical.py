@@ -1,19 +1,19 @@
 """Rows that belong to no cluster, whatever their place along the boundaries.
 
-A row's remoteness is the length of its gaps from its cluster's centre, each in that column's
+A row's remoteness is the sum of its squared gaps from its cluster's centre, each in that column's
 spread, and the largest of them. The fences follow the tail of the view's own rows, so heavy-tailed
 noise moves them out. Rows with a remote zero have no say in that: dropouts are faults, not noise.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
-from . import _placing
+from . import _remoteness
 from .clustering import Codes
 from .sample import Sample
 
@@ -21,11 +21,17 @@ CAUSES = ("failed", "far out")
 FAILED, FAR_OUT = 1, 2
 FALSE_FLAGS = 0.01  # the chance that a fence flags anyone in a Gaussian view
 SPREAD_LEVEL, SPREAD_Z = 0.75, 1.150  # a column's spread is from this quantile of its gaps
+# One cell is no news in a column where this share of the cells, and over two, lie as far out.
+COLUMN_TAIL, COLUMN_TAIL_Z, FEWEST_WILD = 0.02, 2.326, 2
 TAIL_LEVEL = 0.85  # the fences extend the step from the median row to this quantile,
-MEDIAN_Z, TAIL_Z = 0.674, 1.440  # as they would for |z|, the longest-tailed Gaussian remoteness
-REMOTE_ZERO = 3.0  # spreads
-FEWEST_SOUND = 0.25  # where fewer rows are free of remote zeros, zeros are the view's noise
-MOST_EMPTY = 0.25  # and more rows of zeros than this are a cluster
+MEDIAN_Z, TAIL_Z = 0.674, 1.440  # as they would for z^2, the longest-tailed Gaussian remoteness
+MOST_FLAGGED, FEW_FLAGGED = 0.005, 3  # a greater share and number beyond a fence are a long tail,
+PLAINLY = 4  # unless they are twice as far out
+REMOTE_ZERO = 3.0  # spreads, from which a zero may be a dropout,
+ZERO_SHARE = 1 / 8  # if it also makes up this much of the row's remoteness
+COMMON_ZEROS = 0.25  # zeros in more of a column, or rows of zeros, are ordinary values
+FEWEST_SOUND = 0.25  # and so are dropouts, if they spare fewer of the rows
+ALIKE_COLUMNS = 50  # so many columns presumably share their units
 
 
 @dataclass(frozen=True)
@@ -34,97 +40,115 @@ class Typical:
 
     centers: Floats
     inverse_scales: Floats
+    discounts: Floats  # of one cell's squared gap, for its column's long tail
     fences: Floats  # for the sum of squared gaps, and the largest
     empty_fails: bool  # whether a row of zeros is beyond belief, even where it is near a centre
 
-    def remote(self, cells: NDArray[Any], codes: Codes) -> NDArray[np.bool_]:
-        """Whether each row is far from the centre that its code names, in any direction."""
-        return self._beyond(_placing.remoteness(cells, codes, self.centers, self.inverse_scales))
-
-    def causes(self, cells: NDArray[Any], codes: Codes) -> NDArray[np.int8]:
-        """FAILED, FAR_OUT or 0 for each row, given its nearest cluster."""
-        found = _placing.remoteness(cells, codes, self.centers, self.inverse_scales)
-        causes, rows = np.zeros(len(codes), np.int8), np.flatnonzero(self._beyond(found))
-        for code in range(len(self.centers)):
-            if len(rows):
-                rows = rows[self.remote(cells[rows], np.full(len(rows), code, np.int16))]
-        for code in set(codes[rows].tolist()):
-            own = rows[codes[rows] == code]
-            gaps = np.nan_to_num((cells[own] - self.centers[code]) * self.inverse_scales[code])
-            between = (self.centers - self.centers[code]) * self.inverse_scales[code]
-            squares = (gaps - gaps @ np.linalg.pinv(between) @ between) ** 2
-            causes[own[self._beyond(np.stack([squares.sum(1), squares.max(1)]))]] = FAR_OUT
-        if len(rows) and cells.shape[1] > 1:
-            constant = (cells[rows] == cells[rows, :1]).all(axis=1) & (cells.shape[1] > 2)
-            dropout = found[2, rows] > np.maximum(found[1, rows] / 4, REMOTE_ZERO**2)
-            causes[rows[constant | dropout]] = FAILED
+    def causes(self, cells: NDArray[Any], codes: Codes, found: Floats) -> NDArray[np.int8]:
+        """FAILED, FAR_OUT or 0 for each row, given its cluster and its remoteness from that."""
+        causes, rows = np.zeros(len(codes), np.int8), np.flatnonzero(self.beyond(found))
+        if len(rows):
+            causes[rows] = self._of_remote(cells[rows], codes[rows], found[:, rows])
         if self.empty_fails:
             causes[found[3] == cells.shape[1]] = FAILED
         return causes
 
-    def _beyond(self, found: Floats) -> NDArray[np.bool_]:
-        return (found[0] > self.fences[0]) | (found[1] > self.fences[1])
+    def remoteness(self, cells: NDArray[Any], codes: Codes) -> Floats:
+        scales = self.inverse_scales, self.discounts
+        return _remoteness.remoteness(cells, codes, self.centers, *scales)
+
+    def from_nearest(self, cells: NDArray[Any]) -> Floats:
+        codes = np.arange(len(self.centers), dtype=np.int16)[:, None].repeat(len(cells), axis=1)
+        return np.min([self.remoteness(cells, each)[:2] for each in codes], axis=0)
+
+    def beyond(self, remoteness: Floats) -> NDArray[np.bool_]:
+        return np.asarray((remoteness[0] > self.fences[0]) | (remoteness[1] > self.fences[1]))
+
+    def _of_remote(self, cells: NDArray[Any], codes: Codes, found: Floats) -> NDArray[Any]:
+        far = np.zeros(len(codes), bool)
+        for code in set(codes.tolist()):
+            own, inverse = codes == code, self.inverse_scales[code]
+            gaps = (cells[own] - self.centers[code]) * inverse
+            gaps[np.isnan(gaps)] = 0
+            between = (self.centers - self.centers[code]) * inverse
+            squares = (gaps - gaps @ np.linalg.pinv(between) @ between) ** 2
+            across = [squares.sum(axis=1), (squares * self.discounts[code]).max(axis=1)]
+            far[own] = self.beyond(np.array(across))
+        constant = (cells == cells[:, :1]).all(axis=1) & (cells.shape[1] > 2)
+        failed = constant | _has_dropout(found) & (cells.shape[1] > 1)
+        return np.where(failed, FAILED, FAR_OUT * far) * self.beyond(self.from_nearest(cells))
 
 
-def learn_typical(sample: Sample, n: int) -> tuple[Typical, NDArray[np.bool_]]:
-    """For a view of n subjects. Also, which sampled rows are typical of their coded cluster."""
+def learn_typical(sample: Sample, n: int) -> Typical:
+    """For a view of n subjects."""
     from statistics import NormalDist
 
-    cells, (rows, width) = sample.cells, sample.cells.shape
-    centers, scales = _centers_and_scales(sample)
-    found = _placing.remoteness(cells, sample.codes, centers, 1 / scales)
-    empty, sound = found[3] == width, found[2] <= REMOTE_ZERO**2
-    if np.count_nonzero(sound) < FEWEST_SOUND * rows:
-        sound[:] = True
-    ordered = np.sort(found[:2, sound], axis=1)
+    rows, width = sample.cells.shape
+    typical = Typical(*_column_laws(sample), np.empty(2), False)
+    found = typical.remoteness(sample.cells, sample.codes)
+    empty, sound = found[3] == width, ~_has_dropout(found)
+    sound |= np.count_nonzero(sound) < FEWEST_SOUND * rows
+    ordered = np.sort(found[:2, sound])
     count = ordered.shape[1]
-    median, tail = np.sqrt(ordered[:, [count // 2, int(TAIL_LEVEL * (count - 1) + 0.5)]]).T
+    median, tail = ordered[:, count // 2], ordered[:, round(TAIL_LEVEL * (count - 1))]
 
     one, every = (-NormalDist().inv_cdf(FALSE_FLAGS / (2 * n * k)) for k in (1, width))
     # Estimated spreads lengthen Gaussian tails, about as Student's t on half of the rows does.
     one, every = (z * (1 + (z * z + 1) / (2 * rows)) for z in (one, every))
-    steps = (one - TAIL_Z) / (TAIL_Z - MEDIAN_Z)
+    steps = (one**2 - TAIL_Z**2) / (TAIL_Z**2 - MEDIAN_Z**2)
     # Neither fence is nearer than that of independent Gaussian columns.
-    fences = np.maximum(tail + steps * (tail - median), [math.sqrt(width - 1) + one, every]) ** 2
+    gaussian = (math.sqrt(width - 1) + one) ** 2, every**2
+    typical = replace(typical, fences=np.maximum(tail + steps * (tail - median), gaussian))
+    outside, few = typical.beyond(found) & sound, max(int(MOST_FLAGGED * count), FEW_FLAGGED)
+    if np.count_nonzero(outside) > few:
+        crowd = typical.from_nearest(sample.cells[outside])
+        crowd[crowd > PLAINLY * typical.fences[:, None]] = 0
+        typical = replace(typical, fences=np.maximum(typical.fences, np.sort(crowd)[:, -1 - few]))
 
-    empty_fails = False
-    if width > 1 and np.count_nonzero(empty) <= MOST_EMPTY * rows:
+    if width > 1 and np.count_nonzero(empty) <= COMMON_ZEROS * rows:
         zeros = np.sort(found[3, ~empty])
-        share = max(zeros.mean(), zeros[int(TAIL_LEVEL * len(zeros))]) / width
-        empty_fails = bool(n * share**width < FALSE_FLAGS)
-    typical = Typical(centers, 1 / scales, fences, empty_fails)
-    return typical, ~(typical._beyond(found) | (empty & empty_fails))
+        share = max(zeros.sum() / len(zeros), zeros[int(TAIL_LEVEL * len(zeros))]) / width
+        typical = replace(typical, empty_fails=bool(n * share**width < FALSE_FLAGS))
+    return typical
 
 
-def _centers_and_scales(sample: Sample) -> tuple[Floats, Floats]:
-    """Medians, and spreads that are no less than those of all the clusters together."""
-    columns = np.ascontiguousarray(sample.cells.T)
-    centers, scales = np.zeros((2, sample.clusters, len(columns)))
-    sizes = np.array([group.stop - group.start for group in sample.groups])
+def without_atypical(sample: Sample, typical: Typical) -> tuple[Sample, NDArray[np.bool_]]:
+    """The rest of the sample, and which of its rows are near the cluster that they are coded as."""
+    found = typical.remoteness(sample.cells, sample.codes)
+    near = ~typical.beyond(found)
+    kept = sample.with_majorities(typical.causes(sample.cells, sample.codes, found) == 0)
+    if kept.all():
+        return sample, near
+    rest = replace(
+        sample, rows=sample.rows[kept], codes=sample.codes[kept], table=sample.table[kept]
+    )
+    return rest, near[kept]
+
+
+def _has_dropout(remoteness: Floats) -> NDArray[np.bool_]:
+    return np.asarray(remoteness[2] > np.maximum(ZERO_SHARE * remoteness[0], REMOTE_ZERO**2))
+
+
+def _column_laws(sample: Sample) -> tuple[Floats, Floats, Floats]:
+    """Medians, inverse spreads and discounts. No cluster counts as tighter than the average."""
+    laws, sizes = np.empty((3, sample.clusters, sample.cells.shape[1])), sample.sizes
     for code, group in enumerate(sample.groups):
-        centers[code] = _quantiles(columns[:, group], 0.5)
-    if np.isnan(centers).any():
-        centers = np.where(np.isnan(centers), np.nan_to_num(_quantiles(columns, 0.5)), centers)
-    gaps = np.abs(columns - centers.T.repeat(sizes, axis=1))
-    for code, group in enumerate(sample.groups):
-        scales[code] = _quantiles(gaps[:, group], SPREAD_LEVEL)
-    pooled = np.nan_to_num(_quantiles(gaps, SPREAD_LEVEL))
-    if not pooled.all():  # in a column of mostly ties, the usual departure is no outlier
-        tied = np.where(gaps[pooled == 0] > 0, gaps[pooled == 0], np.nan)
-        pooled[pooled == 0] = np.nan_to_num(_quantiles(tied, 0.5) / 2, nan=np.inf)
+        columns = sample.cells[group].T.copy()
+        if (zeros := columns == 0).any():
+            columns[zeros & (zeros.mean(axis=1, keepdims=True) < COMMON_ZEROS)] = np.nan
+        columns.sort()
+        laws[:, code] = _remoteness.spreads(columns, SPREAD_LEVEL, COLUMN_TAIL, FEWEST_WILD)
+    centers, unseen = laws[0], np.isnan(laws[0])
+    weights = sizes[:, None] * ~unseen
+    weights = weights / np.maximum(weights.sum(axis=0), 1)
+    if unseen.any():
+        centers = np.where(unseen, np.nansum(weights * centers, axis=0), centers)
+    gaps, tails = np.maximum(laws[1:], np.sqrt((weights * laws[1:] ** 2).sum(axis=1))[:, None])
+    if not gaps.all():  # columns of ties, but for a cell or two
+        known = gaps[0, gaps[0] > 0]
+        gaps[gaps == 0] = np.median(known) if len(known) >= ALIKE_COLUMNS else np.inf
+    scales = gaps / SPREAD_Z
+    discounts = 1 / np.maximum(tails / COLUMN_TAIL_Z / scales, 1) ** 2
     # A median of k values errs by a variance of pi / 2k, which a newcomer's gap includes.
     inflation = np.sqrt(1 + math.pi / 2 / np.maximum(sizes, 1))[:, None]
-    return centers, np.fmax(scales, pooled) * inflation / SPREAD_Z
-
-
-def _quantiles(values: Floats, level: float) -> Floats:
-    """Of each row, without its NaNs: the mean of the two values around that rank."""
-    if values.shape[1] == 0:
-        return np.full(len(values), np.nan)
-    ordered = np.sort(values, axis=1)
-    if not np.isnan(ordered[:, -1]).any():
-        rank = level * (values.shape[1] - 1)
-        return (ordered[:, math.floor(rank)] + ordered[:, math.ceil(rank)]) / 2
-    ranks = level * np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
-    around = np.stack([np.floor(ranks), np.ceil(ranks)]).astype(np.intp)
-    return ordered[np.arange(len(values)), around].mean(axis=0)
+    return centers, 1 / (scales * inflation), discounts

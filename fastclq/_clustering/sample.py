@@ -58,13 +58,22 @@ class Sample:
 
     @cached_property
     def groups(self) -> list[slice]:
-        ends = self.codes.searchsorted(np.arange(self.clusters + 1)).tolist()
+        ends = [0, *self.sizes.cumsum().tolist()]
         return [slice(*group) for group in pairwise(ends)]
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes, minlength=self.clusters)
 
     @cached_property
     def cells(self) -> Floats:
         """The part of the table that is the view's own columns."""
         return self.table[:, : len(self.features.columns)]
+
+    def with_majorities(self, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Keep all of a cluster that would lose half of its rows, which cannot be exceptions."""
+        lost = 2 * np.bincount(self.codes, kept, self.clusters) <= self.sizes
+        return kept | lost[self.codes]
 
 
 def draw_sample(space: Space, codes: Codes, clusters: int) -> Sample:
@@ -107,8 +116,9 @@ def read_table(view: View, features: Features, rows: Subjects) -> Floats:
     order = np.argsort(rows)
     few = replace(view, matrix=view.matrix[rows[order]], ids=None)
     table = np.concatenate(few.map(lambda block, _: features.read(block)), dtype=np.float64)
-    table[order] = table.copy()
-    return table
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return table.take(places, axis=0)
 
 
 def _features(space: Space, codes: Codes, clusters: int, rows: int) -> Features:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from .._data.view import Floats, View, map_blocks
 from .._linalg.space import Space
 from .apart import tells_apart
-from .atypical import CAUSES, Typical, learn_typical
+from .atypical import CAUSES, Typical, learn_typical, without_atypical
 from .boundaries import LEAST_LEFT, Boundaries, learn_boundaries
 from .clustering import Clustering, Codes, Subjects
-from .sample import Columns, Features, Sample, draw_sample
+from .sample import Columns, Features, draw_sample
 
 TOP_COLUMNS = 5
 TOP_SHARE = 1 / 3  # of the best column's correlation with the clusters, to be named beside it
@@ -37,22 +37,26 @@ def score_clusters(
         nowhere = np.zeros((count - 1, view.n)), np.zeros((count, count))
         return _described(space, Clustering(names, np.maximum(kept, 0), *nowhere))
     sample = draw_sample(space, codes, count)
-    typical, trusted = learn_typical(sample, view.n)
+    typical = learn_typical(sample, view.n)
+    sample, trusted = without_atypical(sample, typical)
     boundaries, corrections = learn_boundaries(sample, trusted, space.present is not None)
     features = sample.features
 
-    placed: tuple[NDArray[Any], ...]
     if len(sample.rows) == view.n:
-        placed = np.empty_like(kept), np.empty((count - 1, view.n)), np.empty(view.n, np.int8)
+        found, causes = np.empty_like(kept), np.empty(view.n, np.int8)
+        distances = np.empty((count - 1, view.n))
     else:
         place = partial(_place_block, features, boundaries, typical)
         parts = map_blocks(place, [view, View("", kept[:, None])])
-        placed = tuple(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        found, distances, causes = (
+            np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
+        )
     if len(sample.rows) == view.n or corrections is not None:
-        held_out = _place(boundaries, typical, sample.table, kept[sample.rows], corrections)
-        for whole, part in zip(placed, held_out, strict=True):
-            whole[..., sample.rows] = part
-    found, distances, causes = placed
+        codes_of, distances_of, causes_of = _place(
+            boundaries, typical, sample.table, kept[sample.rows], corrections
+        )
+        found[sample.rows], causes[sample.rows] = codes_of, causes_of
+        distances[:, sample.rows] = distances_of
     if space.present is not None:
         found[~space.present] = -1
         distances[:, found < 0] = np.nan
@@ -62,7 +66,7 @@ def score_clusters(
         distances,
         boundaries.separation,
         atypical=_by_cause(causes, found),
-        top_columns=column_names(view, _top_columns(sample, trusted)),
+        top_columns=column_names(view, _top_columns(features, boundaries.explained)),
         tells_apart=partial(tells_apart, space, replace(features, marked=None)),
     )
     return _described(space, clustering)
@@ -75,11 +79,12 @@ def one_cluster(space: Space, name: Any = "A") -> Clustering:
     if space.varying_count == 0:
         return _described(space, Clustering([name], codes, scores[None], np.zeros((1, 1))))
     sample = draw_sample(space, codes, 1)
-    typical, features = learn_typical(sample, view.n)[0], sample.features
+    typical, features = learn_typical(sample, view.n), sample.features
 
     def causes_in(block: Any, _: slice) -> NDArray[np.int8]:
         cells = features.read(block)[:, : len(features.columns)]
-        return typical.causes(cells, np.zeros(len(cells), np.int16))
+        own = np.zeros(len(cells), np.int16)
+        return typical.causes(cells, own, typical.remoteness(cells, own))
 
     weights = space.scalings[0].weights[0]
     scores = space.project(weights)
@@ -114,7 +119,8 @@ def _place(
 ) -> Placed:
     codes = np.full(len(table), -1, np.int16)
     unplaced, distances = boundaries.place(table, codes, corrections)
-    causes = typical.causes(table[:, : typical.centers.shape[1]], codes)
+    cells = table[:, : typical.centers.shape[1]]
+    causes = typical.causes(cells, codes, typical.remoteness(cells, codes))
     if (kept >= 0).any():
         codes = np.where(kept >= 0, kept, codes)
         distances = boundaries.place(table, codes, corrections)[1]
@@ -134,17 +140,9 @@ def _described(space: Space, clustering: Clustering) -> Clustering:
     return replace(clustering, unused_columns=unused, columns=space.varying_count)
 
 
-def _top_columns(sample: Sample, trusted: NDArray[np.bool_]) -> Columns:
+def _top_columns(features: Features, shares: Floats) -> Columns:
     """By the share of each column's variance, or its missingness's, that lies between clusters."""
-    features, rows = sample.features, sample.table[trusted]
-    missing = np.isnan(rows)
-    rows[missing] = 0
-    rows -= rows.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
-    rows[missing] = 0
-    member = sample.codes[trusted] == np.arange(sample.clusters)[:, None]
-    between = 1 / np.maximum(member.sum(axis=1), 1) @ (member @ rows) ** 2
-    shares = between / np.maximum(np.einsum("ik,ik->k", rows, rows), 1e-300)
-    strength = shares[: len(features.columns)]
+    strength = shares[: len(features.columns)].copy()
     if features.marked is not None:
         marked = features.marked
         strength[marked] = np.maximum(strength[marked], shares[-len(marked) :])

@@ -4,6 +4,7 @@ For groups i and j the weights are A^-1 (mean_i - mean_j), where A is their own 
 share of the other groups' scatter, plus a ridge.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -17,19 +18,23 @@ RIDGES = np.r_[1e-6, np.logspace(-2, 3, 11)][:, None]  # in units of the typical
 BORROWED_ROWS = 2  # for each column, the rows' worth of scatter that other groups lend a pair
 FREEDOM_COST = 0.3  # estimates of a loose fit's error are noisy, so each parameter counts extra
 LEAST_ERROR = 0.01  # a better fit gains nothing, and may stake all on one column's lucky run
+FEWEST_ISOTROPIC = 10  # with fewer columns or rows, noise can pass for isotropic when it is not
+LUCK = 3  # standard errors
+SLIGHTLY_UNEVEN = 0.1  # an sd of the columns' log variances that costs 0.5% of the separation
+ENDLESS_RIDGE = 1e12  # of the scatter, which it leaves no say
 
 
 class Discriminant(NamedTuple):
     weights: Floats  # positive towards the first group
     rows: NDArray[np.intp]  # the rows whose own part in the fit is taken out, and
-    held_out: Floats  # what `row @ weights` then becomes
+    pulls: Floats  # what that adds to `row @ weights`
 
 
 class Pooled(NamedTuple):
     """Coordinates, `rows @ basis`, in which the scatter within groups plus the ridge is I."""
 
     error: float
-    basis: Floats
+    basis: Floats  # a lone number, where the noise is isotropic
     ridge: Floats  # its part of each diagonal element
 
 
@@ -38,31 +43,39 @@ def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterat
     member = codes == np.arange(groups)[:, None]
     sizes = member.sum(axis=1)
     means = member @ rows / np.maximum(sizes, 1)[:, None]
-    residuals = rows - means[codes]
+    residuals = means.take(codes, axis=0)
+    np.subtract(rows, residuals, out=residuals)
     _, basis, ridge = best_pooled(residuals, means, sizes)
-    residuals, centers = residuals @ basis, means @ basis
-    lent = 1.0 if groups == 2 else min(BORROWED_ROWS * len(ridge) / len(rows), 1.0)
+    isotropic, centers = basis.ndim == 0, np.dot(means, basis)
+    residuals = np.multiply(residuals, basis, out=residuals) if isotropic else residuals @ basis
+    lent = 1.0 if isotropic or groups == 2 else min(BORROWED_ROWS * len(ridge) / len(rows), 1.0)
     if lent == 1:
-        solved, leverage = residuals, np.einsum("ik,ik->i", residuals, residuals)
-        towards, among = residuals @ centers.T, centers @ centers.T
-        used, inverse_centers = np.arange(len(rows)), centers
+        products = _products(residuals, residuals, centers, centers)
     else:
-        scatters = [(1 - lent) * (residuals[own].T @ residuals[own]) for own in member]
+        scatters = [(1 - lent) * (own.T @ own) for own in (residuals[each] for each in member)]
         shared = np.diag(lent + (1 - lent) * ridge)
     for i, j in combinations(range(groups), 2):
         if min(sizes[i], sizes[j]) == 0:
             yield Discriminant(np.zeros(rows.shape[1]), np.empty(0, np.intp), np.empty(0))
             continue
-        if lent < 1:  # the other groups' rows then have too little say to flatter themselves
-            used = np.flatnonzero(member[i] | member[j])
+        # Other groups' rows can flatter themselves only where their scatter counts in full.
+        used = np.flatnonzero(member[i] | member[j] | (lent == 1 and not isotropic))
+        if lent == 1:
+            inverse_centers, among = centers, products[2]
+            leverage, towards = products[0].take(used), products[1].take(used, axis=0)
+        else:
             inverse, own = np.linalg.inv(shared + scatters[i] + scatters[j]), residuals[used]
-            solved, inverse_centers = own @ inverse, centers @ inverse
-            leverage = np.einsum("ik,ik->i", solved, own)
-            towards, among = solved @ centers.T, inverse_centers @ centers.T
-        scale, scores = _left_out(i, j, codes[used], sizes, leverage, towards, among)
-        weights = basis @ (inverse_centers[i] - inverse_centers[j]) * scale
-        middle = (sizes[i] * means[i] + sizes[j] * means[j]) / (sizes[i] + sizes[j])
-        yield Discriminant(weights, used, scores + middle @ weights)
+            inverse_centers = centers @ inverse
+            leverage, towards, among = _products(own @ inverse, own, inverse_centers, centers)
+        scale, pulls = _left_out(i, j, codes[used], sizes, leverage, towards, among)
+        weights = np.dot(basis, inverse_centers[i] - inverse_centers[j]) * scale
+        yield Discriminant(weights, used, pulls)
+
+
+def _products(
+    solved: Floats, residuals: Floats, solved_centers: Floats, centers: Floats
+) -> tuple[Floats, Floats, Floats]:
+    return np.einsum("ik,ik->i", solved, residuals), solved @ centers.T, solved_centers @ centers.T
 
 
 def _left_out(
@@ -74,7 +87,7 @@ def _left_out(
     towards: Floats,
     among: Floats,
 ) -> tuple[float, Floats]:
-    """The weights' scale, and each row's score by Sherman and Morrison's formula.
+    """The weights' scale, and each row's pull by Sherman and Morrison's formula.
 
     The products are under A^-1: of each residual with itself and with each mean, and among the
     means. A score starts from the pair's overall mean, which no one's code can move. The scale
@@ -95,9 +108,10 @@ def _left_out(
     with_row -= share * towards[:, i] + (1 - share) * towards[:, j]
     with_new_gap = with_gap - pull * leverage
     downdate = weight * with_new_gap / np.maximum(1 - weight * leverage, 1e-12)
-    scores = with_gap + place[codes] + (downdate - pull) * with_row
+    fitted, scale = with_gap + place[codes], 1 / (floor + squared_gap)
+    scores = fitted + (downdate - pull) * with_row
     gaps = squared_gap - pull * (with_gap + with_new_gap) + downdate * with_new_gap
-    return 1 / (floor + squared_gap), scores / (floor + np.maximum(gaps, 0))
+    return scale, scores / (floor + np.maximum(gaps, 0)) - scale * fitted
 
 
 def best_pooled(residuals: Floats, means: Floats, sizes: NDArray[np.intp]) -> Pooled:
@@ -105,8 +119,13 @@ def best_pooled(residuals: Floats, means: Floats, sizes: NDArray[np.intp]) -> Po
     n, width = residuals.shape
     means, sizes = means[sizes > 0], sizes[sizes > 0]
     means = means - sizes @ means / n
-    variances = (np.einsum("ik,ik->k", residuals, residuals) + sizes @ (means * means)) / n
+    within = np.einsum("ik,ik->k", residuals, residuals)
+    if _isotropic(residuals, means, within):
+        return Pooled(0.0, np.array(1 / np.sqrt(ENDLESS_RIDGE * within.sum())), np.ones(width))
+    variances = (within + sizes @ (means * means)) / n
     varying = variances > 0
+    if not varying.any():
+        return Pooled(0.0, np.array(0.0), np.ones(width))
     scales = [varying / np.sqrt(np.where(varying, variances, 1)), 1.0 * varying][:width]
     scatter = residuals.T @ residuals if width <= n else None
     found = []
@@ -116,8 +135,8 @@ def best_pooled(residuals: Floats, means: Floats, sizes: NDArray[np.intp]) -> Po
         else:  # only the span of the rows matters
             span = np.vstack([residuals, means]) * scale
             lengths, turn = np.linalg.eigh(span @ span.T)
-            kept = lengths >= 1e-12 * lengths[-1]
-            lengths, turn = np.sqrt(np.maximum(lengths[kept], 1e-300)), turn[:, kept]
+            kept = lengths > 1e-12 * lengths[-1]
+            lengths, turn = np.sqrt(lengths[kept]), turn[:, kept]
             values, vectors = np.linalg.eigh((turn[:n] * lengths).T @ (turn[:n] * lengths))
             vectors = span.T @ (turn / lengths @ vectors)
         vectors *= scale[:, None]
@@ -125,11 +144,30 @@ def best_pooled(residuals: Floats, means: Floats, sizes: NDArray[np.intp]) -> Po
     return min(found, key=lambda pooled: pooled.error)
 
 
+def _isotropic(residuals: Floats, means: Floats, within: Floats) -> bool:
+    """Whether the columns' spreads differ, and the noise turns the means, by no more than luck.
+
+    The difference of two means is then the best direction, as in the paper's model.
+    """
+    n, width = residuals.shape
+    if min(width, n - len(means)) < FEWEST_ISOTROPIC or not within.all() or not means.any():
+        return False
+    freedom, logs = n - len(means), np.log(within)
+    along = np.linalg.qr((means[1:] - means[0]).T)[0]
+    scores = residuals @ along
+    turned = residuals.T @ scores
+    turned -= along @ (along.T @ turned)
+    luck = within.mean() * np.vdot(scores, scores) / freedom * (width - along.shape[1])
+    bar = 1 + LUCK * math.sqrt(2 / width)
+    uneven = logs.var() > 2 / freedom * bar + SLIGHTLY_UNEVEN**2
+    return not uneven and bool(np.vdot(turned, turned) < luck * bar)
+
+
 def _best_ridge(values: Floats, vectors: Floats, means: Floats, sizes: NDArray[np.intp]) -> Pooled:
     """By each pair's separation in new rows, estimated as in generalised cross-validation."""
     total = values.sum() + (sizes @ (means * means)).sum()
     positive = values[values > 1e-12 * total]
-    typical = positive[len(positive) // 2] if len(positive) else total or 1.0
+    typical = positive[len(positive) // 2] if len(positive) else total
     inverse = 1 / (values + typical * RIDGES)
     freedom = max(sizes.sum() - len(sizes), 1)
     spent = (inverse @ values)[:, None]
