@@ -42,7 +42,7 @@ def _from_codes(
 
     A true marker without noise looks the same, but setting one aside can only cost power.
     """
-    space = Space(view, seed, supervised=True)
+    space = Space(view, seed, supervised=False)
     copies, notes = _copies(space, codes), []
     if len(copies):
         named = f"{view.name.upper()} ({examples(column_names(view, copies))})"
