@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -116,7 +117,7 @@ class Stream:
             staged, lock = _kernels.StreamState(*self._lengths), threading.Lock()
 
             def stage(block: _kernels.ScoreBlock) -> None:
-                summary = _kernels.summarise_block(block)
+                summary = _kernels.summarise_block(block, *staged.limits)
                 with lock:
                     staged.add([summary])
 
@@ -124,7 +125,9 @@ class Stream:
             with self._lock:
                 self._state.merge(staged)
         else:
-            summaries = scores.map(_kernels.summarise_block, effort=RATIO_EFFORT)
+            high, low = self._state.limits
+            summarise = partial(_kernels.summarise_block, high=high, low=low)
+            summaries = scores.map(summarise, effort=RATIO_EFFORT)
             with self._lock:
                 self._state.add(summaries)
 

@@ -150,10 +150,10 @@ def test_an_interrupted_update_adds_nothing(monkeypatch):
     stream = simulated(100)
     summarise, blocks = _kernels.summarise_block, iter(range(3))
 
-    def interrupted(block):
+    def interrupted(*block, **limits):
         if next(blocks, None) is None:
             raise KeyboardInterrupt
-        return summarise(block)
+        return summarise(*block, **limits)
 
     monkeypatch.setattr(_kernels, "summarise_block", interrupted)
     with pytest.raises(KeyboardInterrupt):

@@ -126,20 +126,29 @@ cdef simd place_contrasts(double a, double b, const double* contrasts, Py_ssize_
         start += size
 
 
-cdef simd add_contrasts(Stream* stream, const double* contrasts, const int* places,
-                        Py_ssize_t count) noexcept nogil:
-    cdef double high, low
-    cdef int64_t extreme
-    cdef Py_ssize_t i, stop, start = 0
+cdef simd sift_extremes(const double* contrasts, Py_ssize_t count, double high, double low,
+                        double* out, Py_ssize_t* kept) noexcept nogil:
+    """Write the contrasts above `high` or below `low` to `out`, which may be where they lie."""
+    cdef int64_t beyond
+    cdef Py_ssize_t i, stop, start = 0, size = 0
     while start < count:
-        stop = min(start + TILE, count)
-        high, low, extreme = stream.extremes[0][0], -stream.extremes[1][0], 0
+        stop, beyond = min(start + TILE, count), 0
         for i in range(start, stop):
-            extreme += (contrasts[i] > high) | (contrasts[i] < low)
-        for i in range(start, stop if extreme else 0):
-            offer(stream.extremes[0], contrasts[i])
-            offer(stream.extremes[1], -contrasts[i])
+            beyond += (contrasts[i] > high) | (contrasts[i] < low)
+        for i in range(start, stop if beyond else 0):
+            if contrasts[i] > high or contrasts[i] < low:
+                out[size] = contrasts[i]
+                size += 1
         start = stop
+    kept[0] = size
+
+
+cdef void add_contrasts(Stream* stream, const double* extremes, Py_ssize_t kept, const int* places,
+                        Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(kept):
+        offer(stream.extremes[0], extremes[i])
+        offer(stream.extremes[1], -extremes[i])
     for i in range(count):
         stream.counts[<unsigned>places[i] % STREAM_BINS] += 1  # the remainder is for a NaN
 
@@ -149,12 +158,13 @@ cdef simd add_keys(Stream* stream, const Keys* keys) noexcept nogil:
     cdef double room[TILE]
     cdef int places[TILE]
     cdef const double* tile
-    cdef Py_ssize_t size, start = 0
+    cdef Py_ssize_t size, kept = 0, start = 0
     while start < keys.column.n:
         size = min(<Py_ssize_t>TILE, keys.column.n - start)
         tile = read_keys(keys, start, size, room)
         place_contrasts(stream.a, stream.b, tile, size, places)
-        add_contrasts(stream, tile, places, size)
+        sift_extremes(tile, size, stream.extremes[0][0], -stream.extremes[1][0], room, &kept)
+        add_contrasts(stream, room, kept, places, size)
         start += size
 
 
@@ -273,10 +283,10 @@ def are_same_mean(one, other):
     return same_mean(&views[0], &views[1])
 
 
-def summarise_block(ScoreBlock block):
-    """A block's sums, its contrasts and their bins, for `StreamState.add`."""
+def summarise_block(ScoreBlock block, double high, double low):
+    """For `StreamState.add`: a block's sums, its contrasts beyond the `limits`, and all bins."""
     cdef Source* source = &block.source
-    cdef Py_ssize_t n = source.x.rows.n
+    cdef Py_ssize_t n = source.x.rows.n, kept = 0
     summary = np.zeros(sizeof(Sums) // sizeof(double)), np.empty(n), np.empty(n, np.intc)
     cdef Sums* sums = <Sums*>doubles_of(summary[0])
     cdef double* contrasts = doubles_of(summary[1])
@@ -284,7 +294,8 @@ def summarise_block(ScoreBlock block):
     with nogil:
         summarise(source, sums, contrasts)
         place_contrasts(source.x.length, source.y.length, contrasts, n, &places[0])
-    return summary
+        sift_extremes(contrasts, n, high, low, contrasts, &kept)
+    return summary[0], summary[1][:kept].copy(), summary[2]
 
 
 cdef class StreamState:
@@ -307,14 +318,21 @@ cdef class StreamState:
     def residuals(self):
         return listed_residuals(self.stream.sums.residuals)
 
+    @property
+    def limits(self):
+        """No contrast between these can become an extreme. They only ever move apart."""
+        return self.stream.extremes[0][0], -self.stream.extremes[1][0]
+
     def add(self, list summaries):
         """Add all the blocks in one call, which Ctrl-C cannot cut short."""
-        cdef const double[::1] sums, contrasts
+        cdef const double[::1] sums, extremes
         cdef const int[::1] places
-        for sums, contrasts, places in summaries:
+        cdef const double* first
+        for sums, extremes, places in summaries:
+            first = &extremes[0] if extremes.shape[0] else NULL
             with nogil:
                 add_sums(self.stream, <const Sums*>&sums[0])
-                add_contrasts(self.stream, &contrasts[0], &places[0], places.shape[0])
+                add_contrasts(self.stream, first, extremes.shape[0], &places[0], places.shape[0])
 
     def merge(self, StreamState other):
         with nogil:
