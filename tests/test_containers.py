@@ -163,6 +163,24 @@ def test_sparse_blocks_follow_the_formulas(dtype, index):
         np.testing.assert_allclose(found, expected, atol=1e-11)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f8"])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "part", [np.s_[:], np.s_[::-2], np.s_[:, ::-3], np.s_[:1], np.s_[:, :1], np.s_[:0]]
+)
+def test_missing_cells_are_filled_and_marked_in_any_layout(dtype, order, part):
+    rng = np.random.default_rng(0)
+    x = np.array(rng.choice([np.nan, 0, 1.5, -np.inf], (37, 21)), dtype, order=order)[part]
+    fill = rng.random(x.shape[1])
+    expected = np.where(np.isnan(x), fill, x)
+    np.testing.assert_array_equal(_blocks.filled(x, fill), expected)
+    np.testing.assert_array_equal(_blocks.gaps(x), np.isnan(x))
+    if x.size:
+        np.testing.assert_array_equal(as_view(x, "x").filled(fill).matrix, expected)
+        marks = _blocks.gaps(sparse.csr_array(x.astype(float)))
+        np.testing.assert_array_equal(marks.toarray(), np.isnan(x))
+
+
 def peak_bytes(function):
     tracemalloc.start()
     try:

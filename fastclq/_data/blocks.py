@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dense, _sparse
+from . import _dense, _gaps, _sparse
 
 Floats = NDArray[np.float64]
 
@@ -74,9 +74,21 @@ def filled(block: Any, fill: Floats) -> Any:
     """A float64 copy with each column's `fill` in its missing cells."""
     if not isinstance(block, np.ndarray):
         return each_cell(block, lambda cells, j: np.where(np.isnan(cells), fill[j], cells))
-    copy, (rows, columns) = np.array(block, np.float64), missing_cells(block)
-    copy[rows, columns] = fill[columns]
-    return copy
+    return _blend(block, fill, keep=True)
+
+
+def gaps(block: Any) -> Any:
+    """A block of ones where cells are missing, and zeros elsewhere."""
+    if not isinstance(block, np.ndarray):
+        return each_cell(block, lambda cells, _: np.isnan(cells).astype(float))
+    return _blend(block, np.ones(block.shape[1]), keep=False)
+
+
+def _blend(block: NDArray[Any], fill: Floats, keep: bool) -> Floats:
+    out = np.empty_like(block, np.float64, subok=False)
+    if out.size:
+        _gaps.blend(readable(block), np.ascontiguousarray(fill, np.float64), keep, out)
+    return out
 
 
 def each_cell(block: Any, function: Callable[[Any, Any], Any]) -> Any:

@@ -59,8 +59,7 @@ def _depths(shares: Floats, block: Any) -> Floats:
     """Each row's total, with a missing cell taken to hold its column's usual share of it."""
     totals = blocks.project(block, np.ones(len(shares)))
     if np.isnan(totals).any():
-        rows, columns = blocks.missing_cells(block)
-        seen = 1 - np.bincount(rows, shares[columns], len(totals))
+        seen = 1 - blocks.project(blocks.gaps(block), shares)
         totals = blocks.project(blocks.filled(block, 0 * shares), np.ones(len(shares)))
         totals /= np.where(totals > 0, seen, 1)
     return totals
@@ -77,7 +76,7 @@ def _logs(factors: float | Floats, block: Any) -> Any:
     """log(1 + factor * count) in float32, which is far finer than any count's own noise."""
 
     def logs(counts: NDArray[Any], _: object) -> NDArray[np.float32]:
-        values = np.multiply(counts, factors, dtype=np.float32)
+        values = np.multiply(counts, np.float32(factors), dtype=np.float32)
         values += 1  # NumPy vectorises log on more processors than log1p
         return np.log(values, out=values)
 

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from .._base.progress import progress
 from .._base.threads import map_threads
+from . import _gaps
 from .blocks import (
     Deferred,
     dense,
-    filled,
     project,
     read_rows,
     row_cells,
@@ -134,7 +134,7 @@ class View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""
         if type(self.matrix) is np.ndarray:
             whole = np.empty_like(self.matrix, np.float64)
-            self.map(lambda block, rows: np.copyto(whole[rows], filled(block, fill)))
+            self.map(lambda block, rows: _gaps.blend(block, fill, True, whole[rows]))
             return replace(self, matrix=whole)
         return replace(self, fill=fill)
 
