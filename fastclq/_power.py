@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from . import _kernels
-from ._base.checks import as_count
+from ._base.checks import as_count, as_seed, check_alpha
 from ._base.progress import progress
 from ._base.threads import count_workers, map_threads
 from ._compare import compare
@@ -78,8 +78,7 @@ def power(
     discordant = as_count(discordant, "discordant", 0, n)
     if test not in ("lr", "hc", "bonferroni"):
         raise ValueError(f"test must be 'lr', 'hc' or 'bonferroni'; got {test!r}")
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha must lie in (0, 1); got {alpha}")
+    check_alpha(alpha)
     several = not known_means and count_clusters(theta, eta) is not None
     means = [] if several else [known_mean(theta, "theta"), known_mean(eta, "eta")]
     for mean in means:
@@ -137,7 +136,8 @@ def min_detectable(
     1
     """
     most = as_count(n, "n", 2) // 2
-    if 0 < alpha < 1 and not alpha < power < 1:
+    check_alpha(alpha)
+    if not alpha < power < 1:
         raise ValueError(f"power must lie in (alpha, 1), here ({alpha}, 1); got {power}")
 
     def power_at(discordant: int) -> float:
@@ -173,7 +173,7 @@ def _rejection_rate(
     workers: int | None,
 ) -> float:
     """Run `count(size, generator)` on batches that each have their own seed."""
-    seed = int(np.random.default_rng(0 if rng is None else rng).integers(2**63))
+    seed = as_seed(rng)
     workers = count_workers(workers)
 
     def run(start: int) -> int:

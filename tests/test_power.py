@@ -62,7 +62,7 @@ def test_min_detectable_is_where_power_reaches_the_target(length, target):
     ("function", "change", "message"),
     [
         (power, {"discordant": 51}, "discordant must be a whole number from 0 to 50"),
-        (power, {"discordant": 1, "alpha": 5}, r"alpha must lie in \(0, 1\)"),
+        (power, {"discordant": 1, "alpha": 5}, "alpha must be between 0 and 1"),
         (power, {"discordant": 1, "test": "max"}, "test must be 'lr'"),
         (power, {"discordant": 1, "draws": 0}, "draws must be a whole number of at least 1"),
         (min_detectable, {"power": 80}, r"power must lie in \(alpha, 1\)"),

@@ -1,5 +1,7 @@
 """Check the numbers that users give as options."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from typing import Any
@@ -15,6 +17,16 @@ def as_count(value: Any, name: str, least: int, most: int | None = None) -> int:
         limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
         raise ValueError(f"{name} must be a whole number {limits}; got {value!r}")
     return int(value)
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must be between 0 and 1; got {alpha}")
+
+
+def as_seed(rng: int | np.random.Generator | None) -> int:
+    """One number from which any count of generators can start. Without `rng`, calls repeat."""
+    return 0 if rng is None else int(np.random.default_rng(rng).integers(2**63))
 
 
 def as_vector(values: Any, name: str) -> NDArray[np.float64]:
