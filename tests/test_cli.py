@@ -110,15 +110,15 @@ def test_the_recorded_sex_puts_the_fault_in_muscle(run, mice):
         ("x.csv absent.csv", "absent.csv: No such file"),
         ("x.csv .", ".: Is a directory"),
         ("x.csv twice.csv", "duplicate ids: 'S001'"),
-        ("x.csv prefixed.csv", "Only in y: 'run2_S001'"),
+        ("x.csv prefixed.csv", r"--id-pattern '(S\d+)'"),
         ("few.csv few.csv", "too few subjects"),
         ("x.csv words.csv", "words.csv: found no numbers"),
         ("x.csv y.csv --alpha 5", "alpha must be"),
         ("x.csv y.csv --workers 0", "workers must be"),
         ("x.csv y.csv --label-column sex", "needs --labels"),
         ("x.csv y.csv --labels x.csv --label-column gene1", "two groups"),
-        ("x.csv y.csv --ignore batch", "neither file has a column 'batch'"),
-        ("x.csv y.csv --id-column name", "neither file has a column 'name'"),
+        ("x.csv y.csv --ignore batch", "no file has a column 'batch'"),
+        ("x.csv y.csv --id-column name", "no file has a column 'name'"),
         ("x.csv y.csv --table ./y.csv", "would overwrite an input"),
         ("x.csv y.csv --table link.csv", "would overwrite an input"),
         ("x.csv y.csv --labels words.csv --table words.csv", "would overwrite an input"),
@@ -131,7 +131,7 @@ def test_bad_input_exits_with_2_and_changes_no_file(run, tmp_path, line, message
     x.rename(index={"S002": "S001"}).to_csv("twice.csv")
     x.add_prefix("run2_", axis=0).to_csv("prefixed.csv")
     x.iloc[:9, :3].to_csv("few.csv")
-    x[[]].assign(sex="F").to_csv("words.csv")
+    x[[]].assign(sex="F", site="liver").to_csv("words.csv")
     os.symlink("x.csv", "link.csv")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     status, text = run(f"compare {line}")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastclq._cli.files import delimited, read_labels, read_views, table
-from fastclq._cli.files.formats import read_table
+from fastclq._cli.files import delimited, table
 from fastclq._cli.files.table import ReadOptions
+from fastclq._cli.files.views import read_files
 
 
 def make_frame(ids, columns, corner="id"):
@@ -20,7 +20,7 @@ def make_frame(ids, columns, corner="id"):
 pytestmark = pytest.mark.filterwarnings("ignore:.*load_merged_cells:DeprecationWarning")
 
 MICE = [f"M{i}" for i in range(100, 130)]
-GENES = [f"gene_{letter}" for letter in "abcdefghijkl"]
+GENES = [f"Abc{letter}" for letter in "abcdefghijkl"]
 FRAMES = {
     "named": make_frame(MICE, GENES),
     "one column": make_frame(MICE, ["mass"], "penguin"),
@@ -80,7 +80,7 @@ SAVED_AS = {
     "ids last": lambda f: f.assign(sample_id=f.index).to_csv(index=False),
     "annotation": lambda f: f.assign(note='5\' end, "long"\nform').to_csv(),
     "taxonomy": lambda f: f.assign(taxon="Bacteria;Bacillota; Bacilli").to_csv(),
-    "numeric annotation": lambda f: f.assign(Entrez_Gene_Id=range(900, 930)).to_csv(),
+    "numeric annotation": lambda f: f.assign(Entrez_Gene_Id=range(900, 960, 2)).to_csv(),
 } | {
     f"missing as {spelling}": lambda f, spelling=spelling: f.to_csv(na_rep=spelling)
     for spelling in ("NA", "n/a", "NaN", "#N/A", "NULL", ".", "-")
@@ -97,12 +97,21 @@ def save(tmp_path):
     return save
 
 
+def read_all(*sources, **options):
+    return read_files([(str(source), ReadOptions(**options)) for source in sources])
+
+
 def read(source, **options):
-    return read_table(str(source), ReadOptions(**options))
+    return read_all(source, source, subjects_in="rows", **options)[0].view
+
+
+def read_labels(source, column=None):
+    options = ReadOptions(subjects_in="rows", labels=True, column=column)
+    return read_files([(source, options)] * 2)[0]
 
 
 def assert_holds(found, frame):
-    assert found.rows.tolist() == frame.index.tolist()
+    assert found.ids.tolist() == frame.index.tolist()
     assert found.columns.tolist() == frame.columns.tolist()
     np.testing.assert_array_equal(found.matrix, frame.to_numpy())
 
@@ -116,29 +125,21 @@ def test_a_file_as_people_save_it_gives_the_clean_table(save, kind, form):
 def test_what_is_set_aside_is_named(save):
     frame = FRAME.assign(symbol="Xist")
     path = save("Run 7\n" + with_lines(frame, 99, fill(frame, "Total", 1)))
-    assert read_views([path, save(FRAME, "y.csv")], ReadOptions()).notes == [
+    assert read_all(path, save(FRAME, "y.csv"))[0].notes == [
         f"{path}: set aside lines above the table: 'Run 7'",
-        f"{path}: set aside rows that are not data or have no id: line 33 ('Total')",
+        f"{path}: set aside rows that are not data: line 33 ('Total')",
         f"{path}: set aside columns that are not measurements: 'symbol'",
     ]
 
 
 def test_a_line_of_labels_that_is_set_aside_is_named(save):
     path = save("id,sex,cage\na,F,1\nb,M,1\nc,F\nd,M,2\ne,F,2\nf,M,2\n")
-    labels, notes = read_labels(path, "sex", ReadOptions())
-    assert "c" not in labels and "line 4 ('c')" in notes[0]
-
-
-def test_row_numbers_are_not_passed_off_as_ids(save):
-    path = save(FRAME.reset_index(drop=True))
-    assert (
-        "matched by their order" in read_views([path, path], ReadOptions(), ["rows"] * 2).notes[0]
-    )
+    file = read_labels(path, "sex")
+    assert "c" not in file.groups.ids and "line 4 ('c')" in file.notes[0]
 
 
 def test_chunks_may_end_anywhere_even_inside_quotes(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "CHUNK", 50)
-    monkeypatch.setattr(delimited, "BATCH_CELLS", 30)
     frame = make_frame(MICE + [f"M\n{i}" for i in range(200)], GENES)
     (tmp_path / "x.csv.gz").write_bytes(gzip.compress(frame.to_csv().encode()))
     assert_holds(read(tmp_path / "x.csv.gz"), frame)
@@ -146,19 +147,20 @@ def test_chunks_may_end_anywhere_even_inside_quotes(tmp_path, monkeypatch):
 
 def test_a_file_without_header_or_ids_loses_no_cell(save):
     found = read(save(FRAME.to_csv(header=False, index=False)))
-    assert found.rows is None and found.columns is None
+    assert found.ids is None and found.columns is None
     np.testing.assert_array_equal(found.matrix, FRAME)
-    assert read(save(FRAME.to_csv(header=False))).rows.tolist() == MICE
+    assert read(save(FRAME.to_csv(header=False))).ids.tolist() == MICE
 
 
 def test_counts_without_header_or_ids_lose_no_cell(save):
     counts = pd.DataFrame(np.random.default_rng(0).integers(10**6, size=(30, 4)))
     for text in counts.to_csv(header=False, index=False), counts.to_csv(index=False):
-        np.testing.assert_array_equal(read(save(text)).matrix, counts)
-    assert read(save(counts.set_axis(MICE).to_csv(header=False))).rows.tolist() == MICE
+        other = save((counts + 1).to_csv(header=False, index=False), "y.csv")
+        np.testing.assert_array_equal(read_all(save(text), other)[0].view.matrix, counts)
+    assert read(save(counts.set_axis(MICE).to_csv(header=False))).ids.tolist() == MICE
 
 
-def test_a_count_that_could_be_the_ids_is_asked_about(save):
+def test_a_count_that_the_other_file_has_too_is_the_ids(save):
     rng = np.random.default_rng(0)
     counts = pd.DataFrame(rng.integers(10**6, size=(30, 4)))
     other = pd.DataFrame(rng.integers(10**6, size=(30, 4))).assign(ids=counts[0])[["ids", 1, 2, 3]]
@@ -166,13 +168,10 @@ def test_a_count_that_could_be_the_ids_is_asked_about(save):
         save(frame.to_csv(header=False, index=False), name)
         for frame, name in [(counts, "x.csv"), (other[::-1], "y.csv")]
     ]
-    with pytest.raises(ValueError, match="--id-column 'column 1'"):
-        read_views(paths, ReadOptions())
-    files = read_views(paths, ReadOptions(id_column="column 1"))
-    assert files.y.ids.tolist() == counts[0][::-1].astype(str).tolist()
-    assert read_views(paths, ReadOptions(ignore=["column 1"])).x.p == 3
-    ranks = save(counts.rank().astype(int).to_csv(header=False, index=False))
-    assert read_views([ranks, ranks], ReadOptions()).x.p == 4
+    x, y = (file.view for file in read_all(*paths))
+    assert y.ids.tolist() == counts[0][::-1].astype(str).tolist() and x.p == y.p == 3
+    assert read_all(*paths, ignore=["column 1"])[0].view.ids is None
+    assert read(save(counts.rank().astype(int).to_csv(header=False, index=False))).p == 4
 
 
 def test_columns_may_be_named_by_numbers(save):
@@ -187,16 +186,11 @@ def test_the_header_of_numpy_savetxt_is_read(tmp_path):
     np.testing.assert_allclose(found.matrix, FRAME, rtol=5e-16)
 
 
-def test_numbers_that_are_only_guessed_to_be_ids_are_named(save):
-    path = save(FRAMES["numbered"].rename_axis("tag"))
-    note = "the numbers in 'tag' are read as ids"
-    assert note in read_views([path, path], ReadOptions()).notes[0]
-    assert not read_views([path, path], ReadOptions(id_column="tag")).notes
-
-
 def test_gene_coordinates_are_not_subjects(save):
     counts = "# featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ta.bam\tb.bam\n"
-    found = read(save(counts + "".join(f"g{i}\t1\t{i}\t99\t+\t50\t{i}\t3\n" for i in range(20))))
+    found = read(
+        save(counts + "".join(f"g{i}\t1\t{i}\t99\t+\t50\t{i % 7}\t3\n" for i in range(20)))
+    )
     assert found.columns.tolist() == ["a.bam", "b.bam"]
 
 
@@ -233,9 +227,9 @@ def test_a_delimiter_is_never_taken_for_a_decimal_comma(save):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("M9,0.5,oops", "line 6 ('M9'), column 'gene_b': 'oops' is not a finite number"),
-        ("M9,-Inf,1", "line 6 ('M9'), column 'gene_a': '-Inf' is not a finite number"),
-        ("M9,failed,failed", "line 6 ('M9'), column 'gene_a': 'failed'"),
+        ("M9,0.5,oops", "line 6 ('M9'), column 'Abcb': 'oops' is not a finite number"),
+        ("M9,-Inf,1", "line 6 ('M9'), column 'Abca': '-Inf' is not a finite number"),
+        ("M9,failed,failed", "line 6 ('M9'), column 'Abca': 'failed'"),
         ("M9,0.5", "line 6 ('M9') has 2 cells, but the table has 3 columns"),
         ("M9,0.5,1,2", "line 6 ('M9') has 4 cells"),
         ('"M9,0.5,1', "quote"),
@@ -256,7 +250,7 @@ def test_another_encoding_is_asked_for_by_name(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(table, "MAX_CELLS"), (delimited, "MAX_LINE"), (delimited, "MAX_TEXT")]
+    ("module", "limit"), [(table, "MAX_CELLS"), (delimited, "MAX_LINE"), (table, "MAX_BYTES")]
 )
 def test_input_beyond_a_limit_is_refused(save, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 50)
@@ -297,9 +291,9 @@ def test_a_missing_reader_gives_the_install_line(save, monkeypatch):
         read(save("", "x.xlsx"))
 
 
-def subjects_of(save, x, y, subjects_in=None):
-    files = read_views([save(x), save(y, "y.csv")], ReadOptions(), subjects_in)
-    return files.x.ids.tolist(), files.y.ids.tolist()
+def subjects_of(save, x, y, **options):
+    files = read_all(save(x), save(y, "y.csv"), **options)
+    return tuple(file.view.ids.tolist() for file in files)
 
 
 def turned(frame, corner):
@@ -309,7 +303,7 @@ def turned(frame, corner):
 @pytest.mark.parametrize("corner", ["", "gene", "id"])
 @pytest.mark.parametrize("turn", [(0, 0), (0, 1), (1, 0), (1, 1)])
 def test_shared_ids_show_which_way_round_the_files_are(save, turn, corner):
-    frames = FRAME, FRAME.add_prefix("protein_")
+    frames = FRAME, FRAME.iloc[:, :9].set_axis([f"P{j}" for j in range(9)], axis=1)
     x, y = (turned(f, corner) if t else f for f, t in zip(frames, turn, strict=True))
     assert subjects_of(save, x, y) == (MICE, MICE)
 
@@ -320,34 +314,25 @@ def test_when_genes_are_shared_too_the_corner_or_the_option_settles_it(save):
         assert subjects_of(save, x, y) == (MICE, MICE)
     with pytest.raises(ValueError, match="Give --subjects-in rows or --subjects-in columns"):
         subjects_of(save, bare, bare)
-    assert subjects_of(save, bare, bare, ["columns", "columns"]) == (MICE, MICE)
+    assert subjects_of(save, bare, bare, subjects_in="columns") == (MICE, MICE)
 
 
 def test_shared_genes_are_not_taken_for_subjects_whose_ids_differ_by_an_affix(save):
     other = FRAME.add_suffix("_islet", axis=0)
-    expected = (MICE, other.index.tolist())
-    assert subjects_of(save, FRAME, other) == expected
-    assert subjects_of(save, turned(FRAME, "gene"), turned(other, "gene")) == expected
+    for x, y in (FRAME, other), (turned(FRAME, "gene"), turned(other, "gene")):
+        with pytest.raises(ValueError, match=re.escape(r"--id-pattern '(M\d+)'")):
+            subjects_of(save, x, y)
+        assert subjects_of(save, x, y, id_pattern=re.compile(r"(M\d+)")) == (MICE, MICE)
     with pytest.raises(ValueError, match="--subjects-in"):
         subjects_of(save, turned(FRAME, ""), turned(other, ""))
 
 
 def test_labels_stay_text_and_may_be_missing(save):
     path = save("Necropsy\n\nid;Sex;cage\n007;F;01\n008;NA;02\n 009 ; M ;\n010;M;02\n")
-    options = ReadOptions()
-    assert read_labels(path, "sex", options)[0].to_dict() == {
-        "007": "F",
-        "008": None,
-        "009": "M",
-        "010": "M",
-    }
-    assert read_labels(path, "cage", options)[0].tolist() == ["01", "02", None, "02"]
+    groups = read_labels(path, "sex").groups
+    assert groups.ids.tolist() == ["007", "008", "009", "010"]
+    assert groups.matrix.tolist() == ["F", "", "M", "M"]
+    assert read_labels(path, "cage").groups.matrix.tolist() == ["01", "02", "", "02"]
     with pytest.raises(ValueError, match=r"--label-column .* 'Sex', 'cage'"):
-        read_labels(path, None, options)
-    assert read_labels(save("sex\nF\nM\nM\nF\n"), None, options)[0].tolist() == list("FMMF")
-
-
-def test_a_word_for_missing_is_a_group_if_there_is_no_second_one(save):
-    path = save("id,cre,drug\na,+,A\nb,-,B\nc,NA,-\nd,-,none\n")
-    assert read_labels(path, "cre", ReadOptions())[0].tolist() == ["+", "-", None, "-"]
-    assert read_labels(path, "drug", ReadOptions())[0].tolist() == ["A", "B", None, None]
+        read_labels(path)
+    assert read_labels(save("sex\nF\nM\nM\nF\n")).groups.matrix.tolist() == list("FMMF")

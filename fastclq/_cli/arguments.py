@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import re
 from pathlib import Path
 from typing import Any
 
@@ -64,11 +65,31 @@ def _add_output_options(add: Any) -> None:
 def _add_reading_options(add: Any) -> None:
     add(
         "--subjects-in",
-        type=_orientation,
+        type=_orientations,
+        default=[None],
         metavar="rows|columns",
-        help="for both files, or one for each, as in rows,columns",
+        help="for all files, or one for each, as in rows,columns",
     )
-    add("--id-column", metavar="NAME", help="the column that names the rows")
+    add(
+        "--id-column",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the column that names the rows; may be repeated",
+    )
+    add(
+        "--id-pattern",
+        type=_pattern,
+        metavar="REGEX",
+        help="an id that matches becomes its first group, as with '(S\\d+)'",
+    )
+    add(
+        "--long",
+        type=_two_names,
+        default=(),
+        metavar="FEATURE,VALUE",
+        help="the two columns of a table with a row for each subject and feature",
+    )
     add(
         "--ignore",
         action="append",
@@ -85,17 +106,32 @@ def _add_reading_options(add: Any) -> None:
     add("--decimal", choices=[".", ","], metavar=".|,", help="the decimal mark")
     add(
         "--encoding",
-        type=_encoding,
-        default="utf-8-sig",
-        help="such as cp1252 or utf-16 (default: UTF-8)",
+        type=_encodings,
+        default=[None],
+        help="such as cp1252, or one for each file, as in utf-16,utf-8 (default: UTF-8)",
     )
 
 
-def _orientation(text: str) -> list[str]:
-    ways = text.split(",")
-    if len(ways) > 2 or not {"rows", "columns"}.issuperset(ways):
-        raise argparse.ArgumentTypeError("give rows, columns, rows,columns or columns,rows")
-    return [ways[0], ways[-1]]
+def _orientations(text: str) -> list[str]:
+    if not {"rows", "columns"}.issuperset(ways := text.split(",")):
+        raise argparse.ArgumentTypeError("give rows or columns, or one for each file")
+    return ways
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+    if not pattern.groups:
+        raise argparse.ArgumentTypeError("put the part that is the id in parentheses")
+    return pattern
+
+
+def _two_names(text: str) -> list[str]:
+    if len(set(names := text.split(","))) != 2 or len(names) != 2:
+        raise argparse.ArgumentTypeError("give the names of two columns, as in Assay,NPX")
+    return names
 
 
 def _delimiter(text: str) -> str:
@@ -105,8 +141,9 @@ def _delimiter(text: str) -> str:
     return text
 
 
-def _encoding(name: str) -> str:
+def _encodings(text: str) -> list[str]:
     try:
-        return codecs.lookup(name).name
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"{name!r} is not an encoding; try cp1252") from None
+        names = [codecs.lookup(name).name for name in text.split(",")]
+    except LookupError as error:
+        raise argparse.ArgumentTypeError(f"{error}; try cp1252") from None
+    return ["utf-8-sig" if name == "utf-8" else name for name in names]

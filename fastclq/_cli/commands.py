@@ -11,6 +11,9 @@ import shlex
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +30,7 @@ from .arguments import make_parser
 
 if TYPE_CHECKING:
     from .._comparison import Comparison
+    from .files.subjects import File
 
 VERDICT_STATUS = {"consistent": 0, "differ": 1, "undetermined": 3}
 BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
@@ -59,34 +63,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run_compare(arguments: argparse.Namespace) -> int:
-    from .files import ReadOptions, read_labels, read_views
-    from .files.formats import split_source
-
     if arguments.label_column is not None and arguments.labels is None:
         raise ValueError("--label-column needs --labels FILE")
-    sources = [arguments.x, arguments.y]
-    _check_outputs(arguments, [split_source(s)[0] for s in (*sources, arguments.labels) if s])
-    options = ReadOptions(
-        encoding=arguments.encoding,
-        delimiter=arguments.delimiter,
-        decimal=arguments.decimal,
-        id_column=arguments.id_column,
-        ignore=arguments.ignore,
-    )
-    labels, label_notes = None, list[str]()
-    if arguments.labels is not None:
-        labels, label_notes = read_labels(arguments.labels, arguments.label_column, options)
-    with activity("Reading the files"):
-        files = read_views(
-            sources, options, arguments.subjects_in, count_workers(arguments.workers)
-        )
-    notes = files.notes + label_notes
+    views = {"x": arguments.x, "y": arguments.y}
+    groups = {"labels": (arguments.labels, arguments.label_column)} if arguments.labels else {}
+    files = _read(arguments, views, groups)
+    notes = [note for file in files.values() for note in file.notes]
     try:
         with activity("Comparing the views"):
             result = compare(
-                files.x,
-                files.y,
-                labels=labels,
+                files["x"].view or files["x"].groups,
+                files["y"].view or files["y"].groups,
+                labels=files["labels"].groups if groups else None,
                 noise=arguments.noise,
                 alpha=arguments.alpha,
                 tolerance=arguments.tolerance,
@@ -97,6 +85,51 @@ def _run_compare(arguments: argparse.Namespace) -> int:
         raise ValueError("\n  ".join([str(error), *context])) from None
     _answer(result, arguments, notes, f"X: {arguments.x}\nY: {arguments.y}")
     return VERDICT_STATUS[result.verdict]
+
+
+def _read(
+    arguments: argparse.Namespace, views: dict[str, str], groups: dict[str, tuple[str, str | None]]
+) -> dict[str, File]:
+    from .files.formats import split_source
+    from .files.table import ReadOptions
+    from .files.views import read_files
+
+    wanted = {name: (source, None) for name, source in views.items()} | groups
+    _check_outputs(arguments, [split_source(source)[0] for source, _ in wanted.values()])
+    for option, given in ("encoding", arguments.encoding), ("subjects-in", arguments.subjects_in):
+        if len(given) not in (1, len(views), len(wanted)):
+            raise ValueError(f"--{option} takes one value, or one for each file; got {len(given)}")
+    encodings = (
+        arguments.encoding * len(wanted) if len(arguments.encoding) == 1 else arguments.encoding
+    )
+    ways = (
+        arguments.subjects_in * len(views)
+        if len(arguments.subjects_in) == 1
+        else arguments.subjects_in
+    )
+    common = ReadOptions(
+        delimiter=arguments.delimiter,
+        decimal=arguments.decimal,
+        id_column=arguments.id_column,
+        id_pattern=arguments.id_pattern,
+        long=arguments.long,
+        ignore=arguments.ignore,
+    )
+    files = [
+        (
+            source,
+            replace(
+                common,
+                encoding=encoding or common.encoding,
+                subjects_in=way,
+                column=column,
+                labels=name in groups,
+            ),
+        )
+        for (name, (source, column)), encoding, way in zip_longest(wanted.items(), encodings, ways)
+    ]
+    with activity("Reading the files"):
+        return dict(zip(wanted, read_files(files, count_workers(arguments.workers)), strict=True))
 
 
 def _run_example(arguments: argparse.Namespace) -> int:
@@ -156,4 +189,6 @@ def _print(answer: str) -> None:
 
 def _complain(message: Any, kind: str = "error") -> None:
     lines = map(text.printable, str(message).split("\n"))
-    print(f"fastclq: {kind}:", "\n".join(lines), file=sys.stderr)
+    if sys.stderr is not None:
+        with suppress(OSError, ValueError):  # the exit status must still tell
+            print(f"fastclq: {kind}:", "\n".join(lines), file=sys.stderr, flush=True)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SUBJECT_NAME = re.compile(
-    r"[a-z]?ids?|(sample|subject|patient|participant|individual|donor|specimen|animal|mouse|cell"
+    r"[eips]?ids?|(sample|subject|patient|participant|individual|donor|specimen|animal|mouse|cell"
     r"|barcode|obs)s?(id|name|barcode)?s?"
 )
 ID_NAME = re.compile(r"(.*[\W_])?(id|ID|Id)s?|.*[a-z](ID|Id)")

@@ -1,28 +1,29 @@
 """What one cell holds: a number, a missing value or a word."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ..._kernels import read_number
+from ..._data.categories import MISSING
+from ..._data.view import Floats
 
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "missing"}
-    | {".", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
-)
+PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
+NUMBER = re.compile(rf"(?P<digits>{PLAIN}|[-+]?[1-9]\d?\d?([, ']\d\d\d)+(\.\d*)?) ?%?")
+WHOLE = re.compile(r"\d+(\.0+)?|\d(\.\d+)?e\+\d\d|")
+# A file's decimal mark becomes a point, and its other mark a comma. Until the file has shown which
+# is which, neither may pass for a point.
+MARKS = {".": b".,", ",": b",.", ",.": b"..", "": b",,"}
+TO_POINTS = {decimal: bytes.maketrans(b".,", marks) for decimal, marks in MARKS.items()}
 INFINITIES = frozenset(sign + word for sign in ("", "-", "+") for word in ("inf", "infinity"))
-TYPESET = str.maketrans(
-    {
-        "\N{MINUS SIGN}": "-",
-        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-        "\N{NO-BREAK SPACE}": " ",
-        "\N{NARROW NO-BREAK SPACE}": " ",
-        "\N{THIN SPACE}": " ",
-    }
-    | {chr(code + 0xFEE0): chr(code) for code in range(33, 127)}  # the full-width forms of ASCII
-)
+TYPESET = str.maketrans("\u2212\u2019\xa0\u202f\u2009", "-'   ")  # a minus, a quote and spaces
+TYPESET |= {code + 0xFEE0: code for code in range(33, 127)}  # the full-width forms of ASCII
 
 
 def to_number(cell: str, decimal: str) -> float | None:
@@ -31,18 +32,34 @@ def to_number(cell: str, decimal: str) -> float | None:
         cell = cell.translate(TYPESET)
     if is_missing(cell):
         return math.nan
-    if decimal == ",.":
-        cell = cell.replace(",", ".")
-    return read_number(cell.replace(" %", "%"), decimal)
+    if not (found := NUMBER.fullmatch(cell.encode().translate(TO_POINTS[decimal]).decode())):
+        return None
+    value = float(found["digits"].replace(",", "").replace(" ", "").replace("'", ""))
+    return value / (100 if cell.endswith("%") else 1) if math.isfinite(value) else None
+
+
+def plain_numbers(cells: pa.StringArray, decimal: str) -> tuple[Floats, NDArray[np.intp]]:
+    """The values of the cells such as -12.5, and the positions of those left for `to_number`."""
+    if decimal != ".":
+        present, offsets, text = cells.buffers()
+        text = pa.py_buffer(text.to_pybytes().translate(TO_POINTS[decimal]))
+        cells = pa.Array.from_buffers(cells.type, len(cells), [present, offsets, text])
+    try:
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return values, np.flatnonzero(np.isinf(values))
+    except pa.ArrowInvalid:
+        cells = pc.ascii_trim_whitespace(cells)
+        plain = pc.if_else(pc.match_substring_regex(cells, f"^{PLAIN}$"), cells, None)
+        values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return values, np.flatnonzero(~np.isfinite(values) & np.asarray(cells.is_valid()))
 
 
 def as_text(cells: Iterable[Any]) -> list[str]:
     """Typed cells as a person would have written them: 7, not 7.0."""
 
     def write(cell: Any) -> str:
-        if isinstance(cell, float) and cell.is_integer():
-            return str(int(cell))
-        return "" if pd.isna(cell) is True else str(cell).strip()
+        whole = isinstance(cell, float) and cell.is_integer()
+        return "" if pd.isna(cell) is True else str(int(cell) if whole else cell).strip()
 
     return [str(cell).strip() if type(cell) in (str, int) else write(cell) for cell in cells]
 
@@ -57,6 +74,10 @@ def is_number(cell: str) -> bool:
         if (value := to_number(cell, mark)) is not None:
             return not math.isnan(value)
     return cell.lower() in INFINITIES
+
+
+def are_whole(cells: Iterable[str]) -> bool:
+    return all(map(WHOLE.fullmatch, cells))
 
 
 def holds_words(cells: Iterable[str]) -> bool:
@@ -77,7 +98,7 @@ def find_decimal_mark(
 ) -> str:
     """The decimal mark of these cells: ",." if they mix both, and "" if they have no marks.
 
-    `unmarked` says that numbers without a mark came before. The user's `given` mark is for both
+    `unmarked` says that numbers without a mark came before. The user's `given` mark is for all
     files, so it yields where the cells can only be read with the other.
     """
     doubtful, shown = "", set()

@@ -1,127 +1,137 @@
 """Read delimited text into a table."""
 
 import itertools
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from dataclasses import replace
+from typing import IO
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from ... import _kernels
 from ..._base.progress import progress
-from ..._data.view import Floats
-from .cells import find_decimal_mark, to_number
-from .layout import COMMENT_MARKS, Layout, find_layout
-from .table import MAX_CELLS, ReadOptions, Table, check_size
+from .cells import find_decimal_mark, plain_numbers, to_number
+from .layout import COMMENT_MARKS, MAX_LINE, Layout, find_layout
+from .table import ReadOptions, Table, check_size, set_aside
 from .tidy import Grid, tidy
 
-MAX_LINE = 100_000_000
-MAX_TEXT = 20_000_000_000
 MOST_COMMENTS = 10_000
 HEAD_LINES = 400
 CHUNK = 1_000_000
-BATCH_CELLS = 2**17
+ROW_END = "\N{INFORMATION SEPARATOR TWO}"
+AS_TEXT = csv.ConvertOptions(
+    check_utf8=False, column_types={"": "string"}, null_values=["", "NA"], strings_can_be_null=True
+)
 
 
-def read_delimited(stream: IO[str], name: str, options: ReadOptions, size: int = 0) -> Table:
-    """`size` is a guess at the length of the text, which spares copying if it is near."""
-    _check_length(size)
-    head = _read_head(stream)
+def read_delimited(stream: IO[str], name: str, options: ReadOptions) -> Table:
+    head, notes = [_read_line(stream)], []
+    if is_gct := head[0].strip() in ("#1.2", "#1.3"):
+        # Its second line counts the annotations of the rows and of the columns.
+        columns, rows = map(int, _read_line(stream).split()[2:4] or (1, 0))
+        header, *annotations = (_read_line(stream) for _ in range(1 + rows))
+        head = [*["\n"] * (2 + rows), header]
+        notes = set_aside("annotations", [line.partition("\t")[0] for line in annotations])
+        ignore = [*options.ignore, *header.split("\t")[: 1 + columns]]
+        options = replace(options, delimiter="\t", ignore=ignore)
+    _extend_head(head, stream)
     layout = find_layout(head, options)
     start = "".join(head[layout.skipped_lines :])
-    likely_rows = int(1.2 * size * len(head) / max(len(start), 1))
-    chunks = progress(itertools.chain([start], _read_chunks(stream)), f"Reading {name}", unit="MB")
-    return tidy(_read_grid(chunks, layout, options.decimal, likely_rows), layout, name)
-
-
-def _check_length(size: int) -> None:
-    if size > MAX_TEXT:
-        raise ValueError(
-            f"it has more than {MAX_TEXT / 1e9:g} GB of text, the limit. Save the matrix as .npy"
-        )
+    rest = iter(lambda: stream.read(CHUNK) + _read_line(stream), "")
+    chunks = progress(itertools.chain([start], rest), f"Reading {name}", unit="MB")
+    table = tidy(_read_grid(chunks, layout, options), layout, name)
+    return replace(table, notes=[*notes, *table.notes], subjects_in="columns" if is_gct else None)
 
 
 def _read_line(stream: IO[str]) -> str:
     line = stream.readline(MAX_LINE + 1)
     if len(line) > MAX_LINE:
         raise ValueError(f"it has a line of more than {MAX_LINE:,} characters, the limit")
-    return line
+    return unicodedata.normalize("NFC", line)
 
 
-def _read_head(stream: IO[str]) -> list[str]:
-    """Enough lines to reach well past any title: many if they are short, a few if long."""
-    lines: list[str] = []
+def _extend_head(lines: list[str], stream: IO[str]) -> None:
+    """To reach well past any title: many lines if they are short, a few if long."""
+    if "\0" in lines[0]:
+        raise UnicodeError  # the text is in UTF-16, or the file is binary
     count = size = 0
     while count < HEAD_LINES and (size < CHUNK or count < 6) and (line := _read_line(stream)):
-        if "\0" in line and not lines:
-            raise UnicodeError  # the text is in UTF-16, or the file is binary
-        lines.append(unicodedata.normalize("NFC", line))
+        lines.append(line)
         if not line.startswith(COMMENT_MARKS) or len(lines) > MOST_COMMENTS:
             count, size = count + 1, size + len(line)
-    return lines
 
 
-def _read_chunks(stream: IO[str]) -> Iterator[str]:
-    size = 0
-    while chunk := stream.read(CHUNK) + _read_line(stream):
-        size += len(chunk)
-        _check_length(size)
-        yield unicodedata.normalize("NFC", chunk)
+def _split(chunks: Iterable[str], delimiter: str) -> Iterator[pa.StringArray]:
+    """Each chunk's cells, with ROW_END after each row's.
 
-
-def _read_grid(chunks: Iterable[str], layout: Layout, given: str | None, likely_rows: int) -> Grid:
-    width, decimal = len(layout.names), layout.decimal
-    is_text = np.isin(np.arange(width), layout.text_columns)
-    # A column's place among the numbers, or -1 minus its place among the text.
-    slots = np.where(
-        is_text, -np.cumsum(is_text, dtype=np.int64), np.cumsum(~is_text, dtype=np.int64) - 1
-    )
-    batch = max(BATCH_CELLS // width, 1)
-    numbers = np.empty((min(likely_rows, MAX_CELLS // width) + batch, width - is_text.sum()))
-    texts, cell_counts, words = [], [], []
-    n, rest = 0, b""
+    Arrow reads them as one long column, which is as quick for wide tables as for tall ones, and
+    lets rows differ in length.
+    """
+    text, to_lines = "", bytes.maketrans(delimiter.encode(), b"\n")
     for chunk in chunks:
-        lines, start = rest + (chunk if chunk.endswith("\n") else chunk + "\n").encode(), 0
-        while start < len(lines):
-            if n + batch > len(numbers):
-                numbers = _grow(numbers, n, 2 * len(numbers))
-            start, counts, rows, columns, cells = _kernels.read_cells(
-                lines, start, layout.delimiter, decimal, slots, numbers[n : n + batch]
-            )
-            if not len(counts):  # the chunk ends inside quotes
-                break
-            text, odd = np.full((len(counts), is_text.sum()), "", object), ~is_text[columns]
-            text[rows[~odd], -1 - slots[columns[~odd]]] = cells[~odd]
-            if odd.any():
-                decimal = decimal or find_decimal_mark(
-                    pd.unique(cells[odd]), layout.delimiter, given, unmarked=True
-                )
-                words += _convert(cells[odd], n + rows[odd], slots[columns[odd]], numbers, decimal)
-            texts.append(text)
-            cell_counts.append(counts)
-            n += len(counts)
-            check_size(n * width)
-        if len(rest := lines[start:]) > MAX_LINE:
+        text += unicodedata.normalize("NFC", chunk if chunk.endswith("\n") else chunk + "\n")
+        if delimiter == " " and ("  " in text or "\n " in f"\n{text}"):
+            text = re.sub("  +", " ", text).replace("\n ", "\n").lstrip(" ")
+        elif ' "' in text:
+            text = re.sub(f'(?m)(^|[{re.escape(delimiter)}]) +"', r'\1"', text)
+        lines = text.replace("\n", f"\n{ROW_END}\n").encode().translate(to_lines)
+        whole = csv.ReadOptions(use_threads=False, block_size=len(lines) + 1, column_names=[""])
+        parse = csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+        )
+        cells = csv.read_csv(pa.py_buffer(lines), whole, parse, AS_TEXT)[0].combine_chunks()
+        if cells[-1].as_py() == ROW_END:  # or else the chunk ends inside quotes
+            text = ""
+            yield cells
+        elif len(text) > 10 * CHUNK:
             break
-    if rest:
-        raise ValueError(f"a quote on line {layout.skipped_lines + n + 1:,} is never closed")
-    return Grid(numbers[:n], np.concatenate(texts), np.concatenate(cell_counts), words)
+    if text:
+        raise ValueError("a quote at the start of a cell is never closed")
 
 
-def _grow(numbers: Floats, used: int, rows: int) -> Floats:
-    larger = np.empty((rows, numbers.shape[1]))
-    larger[:used] = numbers[:used]
-    return larger
+def _as_written(cells: pa.StringArray, delimiter: str) -> pa.StringArray:
+    cells = pc.replace_substring(cells.fill_null(""), "\n", delimiter)
+    cells = pc.replace_substring(cells, delimiter + ROW_END + delimiter, "\n")
+    return pc.utf8_trim_whitespace(cells)
 
 
-def _convert(
-    cells: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any], numbers: Floats, decimal: str
-) -> list[tuple[int, int, str]]:
-    """Fill in the numbers that are spelt in rarer ways, and return the cells that are not any."""
-    codes, spellings = pd.factorize(cells)
-    values = [to_number(cell, decimal or ".") for cell in spellings]
-    bad = np.array([value is None for value in values])[codes]
-    numbers[rows, columns] = np.array(values, float)[codes]
-    return list(zip(rows[bad].tolist(), columns[bad].tolist(), cells[bad], strict=True))
+def _read_grid(chunks: Iterable[str], layout: Layout, options: ReadOptions) -> Grid:
+    width, decimal, delimiter = len(layout.names), layout.decimal, layout.delimiter
+    columns = np.array(layout.numbers, int), np.array(layout.text, int)
+    numbers = np.empty((0, len(layout.numbers)))
+    texts, cell_counts, words, n, size = [], [], list[tuple[int, int, str]](), 0, 0
+    for cells in _split(chunks, delimiter):
+        if options.stop.is_set():
+            raise KeyboardInterrupt
+        ends = np.flatnonzero(pc.equal(cells, ROW_END).fill_null(False))
+        starts = np.r_[0, ends[:-1] + 1]
+        counts = ends - starts
+        for row in np.flatnonzero(counts > width):  # delimiters at the end of a line do no harm
+            spare = cells[starts[row] + width : ends[row]].to_pylist()
+            counts[row] = counts[row] if any(cell and cell.strip() for cell in spare) else width
+        check_size((n + len(ends)) * width, size := size + cells.nbytes)
+        digits, text = (
+            cells.take(pa.array((starts[:, None] + j).ravel(), mask=(counts[:, None] <= j).ravel()))
+            for j in columns
+        )
+        numbers.resize((n + len(ends), numbers.shape[1]), refcheck=False)  # grows without a copy
+        block = numbers[n:].reshape(-1)
+        block[:], odd = plain_numbers(digits, decimal)
+        if len(odd):
+            codes, spellings = pd.factorize(np.asarray(_as_written(digits.take(odd), delimiter)))
+            decimal = decimal or find_decimal_mark(
+                spellings, delimiter, options.decimal, unmarked=True
+            )
+            values = [to_number(cell, decimal or ".") for cell in spellings]
+            block[odd] = np.array(values, float)[codes]
+            bad = np.array([value is None for value in values])[codes]
+            rows, places = np.divmod(odd[bad], numbers.shape[1])
+            words += zip((n + rows).tolist(), places.tolist(), spellings[codes[bad]], strict=True)
+        texts.append(np.asarray(_as_written(text, delimiter)).reshape(len(ends), -1))
+        cell_counts.append(counts)
+        n += len(ends)
+    return Grid(numbers, np.concatenate(texts), np.concatenate(cell_counts), words)

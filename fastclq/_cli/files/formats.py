@@ -4,21 +4,25 @@ import bz2
 import gzip
 import lzma
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..._data.matrices import as_matrix
 from .delimited import read_delimited
-from .parquet import read_parquet
-from .single_cell import read_single_cell
-from .table import ReadOptions, Table
+from .frames import read_arrow, read_single_cell
+from .long import pivot
+from .table import ReadOptions, Table, check_size
 from .workbook import read_workbook
 
-DECOMPRESSORS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
+DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+TO_H5AD = "Convert it with {}(path).write_h5ad('x.h5ad')"
+UNREAD = {
+    ".mtx": "a Matrix Market or 10x matrix. " + TO_H5AD.format("scanpy.read_10x_mtx"),
+    ".h5": "an HDF5 file, as from 10x. " + TO_H5AD.format("scanpy.read_10x_h5"),
+    ".loom": "a Loom file. " + TO_H5AD.format("anndata.io.read_loom"),
+    ".zarr": "a Zarr store. " + TO_H5AD.format("anndata.read_zarr"),
+    **dict.fromkeys([".zip", ".tar", ".tgz"], "an archive. Unpack it, and give the table inside"),
+    **dict.fromkeys([".rds", ".rda", ".rdata"], "an R object. Save its table with write.csv"),
 }
 
 
@@ -36,7 +40,11 @@ def read_table(source: str, options: ReadOptions) -> Table:
     reader = READERS.get(path.suffix.lower(), _read_text)
     try:
         path.stat()
-        return reader(path, part, source, options)
+        if path.is_dir() and any(path.rglob("*.parquet")):
+            reader = read_arrow
+        elif unread := UNREAD.get(".mtx" if any(path.glob("*.mtx*")) else _ending(path)):
+            raise ValueError(f"it is {unread}")
+        return pivot(reader(path, part, source, options), options)
     except UnicodeError:
         reason = (
             "it is not text in this encoding. Give --encoding, such as cp1252 or utf-16, or, if "
@@ -51,10 +59,20 @@ def read_table(source: str, options: ReadOptions) -> Table:
     raise ValueError(f"{source}: {reason}")
 
 
+def _ending(path: Path) -> str:
+    return Path(path.stem if path.suffix.lower() in DECOMPRESSORS else path).suffix.lower()
+
+
 def _read_text(path: Path, part: str, name: str, options: ReadOptions) -> Table:
-    unpack = DECOMPRESSORS.get(path.suffix.lower(), open)
-    with unpack(path, "rt", encoding=options.encoding) as text:
-        return read_delimited(text, name, options, path.stat().st_size)
+    check_size(0, path.stat().st_size)
+    with DECOMPRESSORS.get(path.suffix.lower(), open)(
+        path, "rt", encoding=options.encoding
+    ) as text:
+        table = read_delimited(text, name, options)
+    if _ending(path) == ".fam":  # PLINK writes 0 or -9 for a sex or phenotype that is not known
+        for title in table.text.keys() & {"column 5", "column 6"}:
+            table.text[title] = table.text[title].replace(["0", "-9"], "")
+    return table
 
 
 def _read_npy(path: Path, part: str, name: str, options: ReadOptions) -> Table:
@@ -65,4 +83,8 @@ WITH_PARTS = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
     **dict.fromkeys([".h5ad", ".h5mu"], read_single_cell),
 }
-READERS = {**WITH_PARTS, ".parquet": read_parquet, ".pq": read_parquet, ".npy": _read_npy}
+READERS = {
+    **WITH_PARTS,
+    **dict.fromkeys([".parquet", ".pq", ".feather", ".arrow"], read_arrow),
+    ".npy": _read_npy,
+}

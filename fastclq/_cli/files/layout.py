@@ -2,16 +2,16 @@
 
 import csv
 import itertools
-import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .cells import find_decimal_mark, holds_words, is_missing, is_number
-from .columns import are_whole, count_up, pattern, sort_columns, subjects_by_name
+from .cells import are_whole, find_decimal_mark, holds_words, is_missing, is_number
+from .columns import series, sort_columns, subjects_by_name
 from .table import ReadOptions, set_aside
 
 DELIMITERS = "\t;,| "  # where several fit, the earlier is less likely to be part of a cell
+MAX_LINE = 100_000_000
 COMMENT_MARKS = ("#", "!")
 DECIMAL_SAMPLE = 5000  # the cells that are asked for the decimal mark
 
@@ -27,18 +27,15 @@ class Layout:
     skipped_lines: int
     has_header: bool
     names: list[str]
-    id_column: int | None
-    annotations: list[int]
+    numbers: list[int]
+    text: list[int]
     notes: list[str]
-
-    @property
-    def text_columns(self) -> list[int]:
-        return sorted(self.annotations + ([] if self.id_column is None else [self.id_column]))
 
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     comments = len([*itertools.takewhile(lambda line: line.startswith(COMMENT_MARKS), lines)])
     comments %= len(lines) or 1  # if every line has the mark, it is part of the ids
+    csv.field_size_limit(MAX_LINE)
     delimiter = options.delimiter or _sniff_delimiter(lines[comments:])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows, lines_before = [], [0]
@@ -53,35 +50,34 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         raise ValueError("it has no rows of data")
     titles = [next(filter(None, row)) for row in rows[:top] if any(row)]
     notes = set_aside("lines above the table", titles)
-    if has_header:
-        names = _name_columns(rows[top], body, width)
-    else:
-        names = [f"column {j + 1}" for j in range(width)]
+    names = _name_columns(rows[top], body, width) if has_header else [""] * width
+    if not has_header:
         notes.append("it has no header, so its first row is read as data")
     samples = list(zip(*body, strict=False))[: len(names)]
-    id_column, annotations = sort_columns(names, samples, options)
-    text = {id_column, *annotations}
-    numbers = (cell for row in body for j, cell in enumerate(row) if j not in text)
-    sample = itertools.islice(numbers, DECIMAL_SAMPLE)
+    names, numbers, text = sort_columns(names, samples, options)
+    sample = itertools.islice((row[j] for row in body for j in numbers), DECIMAL_SAMPLE)
     decimal = find_decimal_mark(sample, delimiter, options.decimal)
     skipped = lines_before[top + has_header]
-    return Layout(delimiter, decimal, skipped, has_header, names, id_column, annotations, notes)
+    return Layout(delimiter, decimal, skipped, has_header, names, numbers, text, notes)
 
 
 def _sniff_delimiter(lines: Sequence[str]) -> str:
-    """Ask the csv module about lines from the middle, away from any title and footnote."""
+    """The one that splits a header as it does the rows, and then that frees most numbers."""
     filled = [line for line in lines if line.strip(DELIMITERS + "\n")]
-    middle = filled[len(filled) // 2 :][: 10 if sum(map(len, filled[-10:])) < 100_000 else 2]
-    sample = "".join(middle[: max(len(filled) // 4, 1)])
-    sniffer = csv.Sniffer()
-    sniffer.preferred = sorted(
-        DELIMITERS, key=lambda mark: not re.search(rf'[{mark}] *"?-?\d', sample)
-    )
-    try:
-        return sniffer.sniff(sample, DELIMITERS).delimiter
-    except csv.Error:  # one column, columns lined up with spaces, or ragged lines
-        commonest = max(",\t;", key=sample.count)
-        return " " if commonest not in sample and "  " in sample else commonest
+    half = len(filled) // 2  # the rows are taken from the middle, away from titles and footnotes
+
+    def merit(mark: str) -> tuple[bool, int]:
+        rows = list(csv.reader(filled[: half + 5], delimiter=mark, skipinitialspace=True))
+        middle = [[*map(str.strip, row)] for row in rows[-5:]]
+        if (width := statistics.mode(map(len, middle))) == 1:
+            return False, -1
+        numbers = sum(is_number(cell) for row in middle for cell in row[:99])
+        tops = [row for row in (rows if numbers else rows[:1]) if len(row) == width]
+        return any(not any(map(is_number, row[:99])) for row in tops), numbers
+
+    present = [mark for mark in DELIMITERS if any(mark in line for line in filled[half:])]
+    best = max(present, key=merit, default=",")
+    return best if present and merit(best)[1] >= 0 else ","
 
 
 def _surely_data(rows: Sequence[Row]) -> list[Row]:
@@ -98,6 +94,7 @@ def _find_top(rows: Sequence[Row], data: Sequence[Row]) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
     width = len(data[0])
     numeric = [j for j in range(min(width, 200)) if not holds_words(row[j] for row in data)]
+    numeric = [j for j in numeric if not all(is_missing(row[j]) for row in data)]
     usual = statistics.median(sum(map(bool, row[1:])) for row in data)
     has_named_row = any(_is_named(row) for row in rows if row)
 
@@ -139,11 +136,12 @@ def _is_header(row: Row, cells: Row, data: Sequence[Row], numbers: Row) -> bool:
     if len(row) < len(data[0]) or not row[0] or any(map(subjects_by_name, row)):
         return True
     # The columns may still be named by numbers, such as wavelengths or the subjects' ids.
-    ids, corner = {pattern(other[0]) for other in data}, pattern(row[0])
+    ids, corner = {series(other[0]) for other in data}, series(row[0])
     if "0" not in corner and not is_missing(corner) and all("0" in each for each in ids):
         return True
     like_data = "0" in corner and corner in ids and are_whole(numbers)
-    return are_whole(cells) and len(set(cells)) == len(cells) and (count_up(row) or not like_data)
+    counts = row[1:] == [str(j + (row[0] == "1")) for j in range(1, len(row))]
+    return are_whole(cells) and len(set(cells)) == len(cells) and (counts or not like_data)
 
 
 def _is_named(row: Row) -> bool:
@@ -157,9 +155,9 @@ def _name_columns(header: Row, body: Sequence[Row], width: int) -> list[str]:
     named = max(j for j, name in enumerate(header) if name) + 1
     while width > named and not any(row[width - 1] for row in body):
         width -= 1
-    if named == width - 1 and header[0] and not _is_named(header):
-        stem = body[0][0].rstrip("0123456789")  # with no corner cell, ids such as Mouse12 may tell
-        return [stem if subjects_by_name(stem) else "", *header[:named]]
+    numbered = are_whole(row[0] for row in body)
+    if named == width - 1 and (numbered or (header[0] and not _is_named(header))):
+        return ["", *header[:named]]
     if named > width or len(header) < width:
         raise ValueError(
             f"its header has {named:,} names, but most rows have {width:,} cells. Correct the "

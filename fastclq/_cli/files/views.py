@@ -1,105 +1,67 @@
-"""Read two files as two views, with notes on what was set aside or assumed."""
+"""Read files as views and labels of the same subjects."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from ..._base.threads import map_threads
-from ..._data.inputs import examples
-from ..._data.view import View
-from .cells import as_text
-from .columns import are_whole, count_up, subjects_by_name
+from ..._data.ids import examples
+from .choice import Source, choose_keys, choose_ways
 from .formats import read_table
-from .orientation import are_shared, find_orientation
-from .table import ReadOptions, Table, set_aside
+from .keys import find_keys
+from .long import refuse_long
+from .subjects import File, take_subjects
+from .table import ReadOptions, set_aside
+
+FAMILIES = "^LFQ intensity (.*)", "^Intensity (.*)"
 
 
-@dataclass(frozen=True)
-class Files:
-    """Two views, and notes on how their files were read."""
-
-    x: View
-    y: View
-    notes: list[str]
-
-
-def read_views(
-    sources: Sequence[str],
-    options: ReadOptions,
-    subjects_in: Sequence[str] | None = None,
-    workers: int = 1,
-) -> Files:
-    tables = map_threads(lambda source: read_table(source, options), sources, workers)
-    for table in tables:
-        if 0 in table.matrix.shape:
-            raise ValueError(
-                f"{table.name}: found no numbers. Its columns were read as "
-                f"{examples([table.corner, *table.annotations])}. If they were split wrongly, "
-                "give --delimiter"
-            )
-    _check_column_options(tables, options)
-    _refuse_unread_ids(*tables)
-    ways = subjects_in or find_orientation(*tables)
-    x, y = (
-        replace(table, subjects_in=table.subjects_in or way)
-        for table, way in zip(tables, ways, strict=True)
-    )
-    notes = [f"{table.name}: {note}" for table in (x, y) for note in _notes(table, options)]
-    return Files(_as_view(x, "x"), _as_view(y, "y"), notes)
+def read_files(files: Sequence[tuple[str, ReadOptions]], workers: int = 1) -> list[File]:
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            sources = list(pool.map(_read_source, *zip(*files, strict=True)))
+        except BaseException:  # Ctrl-C reaches only this thread
+            files[0][1].stop.set()
+            raise
+    _check_options(sources)
+    first, *others = sources
+    for other in others:
+        first.way, other.way = choose_ways(first, other)
+    for source in sources:
+        unique = any(key.ids.is_unique and not key.counts_up for key in source.likely())
+        if source.way == "rows" and not (unique or source.table.subjects_in):
+            refuse_long(source.table)
+    first = max(sources, key=lambda source: bool(source.table.text))
+    for other in sources:
+        if other is not first:
+            first.key, other.key = choose_keys(first, other)
+    return [take_subjects(source, sources) for source in sources]
 
 
-def _check_column_options(tables: Sequence[Table], options: ReadOptions) -> None:
-    """A column that an option names may be in one file only, but not in neither."""
-    if options.id_column not in (None, *(table.corner for table in tables)):
-        raise ValueError(f"--id-column: neither file has a column {options.id_column!r}")
-    for name in options.ignore:
-        if not any(name in table.annotations for table in tables):
-            raise ValueError(f"--ignore: neither file has a column {name!r} beside its ids")
+def _read_source(name: str, options: ReadOptions) -> Source:
+    table = read_table(name, options)
+    if "Protein IDs" in table.text and (names := table.columns) is not None:
+        # MaxQuant gives each sample a column in several families, of which one is wanted.
+        for family in map(re.compile, [options.id_pattern] if options.id_pattern else FAMILIES):
+            if any(used := [bool(family.search(name)) for name in names]):
+                notes = [*table.notes, *set_aside("other columns", names[~np.array(used)])]
+                table = replace(
+                    table, matrix=table.matrix[:, used], columns=names[used], notes=notes
+                )
+                options = replace(options, id_pattern=family, subjects_in="columns")
+                break
+    way = options.subjects_in or table.subjects_in
+    return Source(table, options, find_keys(table, options), way)
 
 
-def _refuse_unread_ids(x: Table, y: Table) -> None:
-    """Matching by order would be wrong if what was taken for a count is the other file's ids."""
-
-    def names(table: Table, j: int) -> pd.Index | None:
-        if table.rows is not None:
-            return table.rows
-        if isinstance(table.matrix, np.memmap) or table.matrix.shape[1] < 2:
-            return None
-        column = table.matrix[:, j]
-        distinct = np.array_equal(column, np.floor(column)) and pd.Index(column).is_unique
-        return pd.Index(as_text(column.tolist()), dtype=object) if distinct else None
-
-    for table in x, y:
-        if table.rows is None and are_shared(names(x, 0), names(y, 0)):
-            if are_shared(names(table, 0), names(table, 1)):  # ranks, which every column has
-                continue
-            first = "column 1" if table.columns is None else table.columns[0]
-            raise ValueError(
-                f"{table.name}: {first!r} could hold ids, as the other file has the same numbers. "
-                f"Give --id-column {first!r}, or --ignore {first!r} to match subjects by order"
-            )
-
-
-def _as_view(table: Table, name: str) -> View:
-    if table.subjects_in == "rows":
-        return View(name, table.matrix, ids=table.rows, columns=table.columns)
-    return View(name, table.matrix.T, ids=table.columns, columns=table.rows)
-
-
-def _notes(table: Table, options: ReadOptions) -> Iterator[str]:
-    yield from table.notes
-    yield from set_aside("columns that are not measurements", [*filter(None, table.annotations)])
-    guessed = table.corner not in ("", options.id_column) and not subjects_by_name(table.corner)
-    if guessed and table.rows is not None and are_whole(table.rows[:10].tolist()):
-        yield f"the numbers in {table.corner!r} are read as ids, not as measurements"
-    if guessed and table.columns is not None and are_whole(table.columns[:10].tolist()):
-        yield "the numbers in its first row are read as names, not as measurements"
-    ids = table.rows if table.subjects_in == "rows" else table.columns
-    if table.subjects_in == "columns":
-        yield "the subjects are in columns"
-    if ids is None:
-        yield "it has no ids, so subjects are matched by their order"
-    elif not table.corner and count_up(ids):
-        yield "its ids only count the subjects, so they are matched by their order"
+def _check_options(sources: Sequence[Source]) -> None:
+    """A column that an option names may be in one file only, but not in none."""
+    options = sources[0].options
+    for option, names in ("--id-column", options.id_column), ("--ignore", options.ignore):
+        for name in names:
+            if not any(name in source.table.text for source in sources):
+                raise ValueError(f"{option}: no file has a column {name!r}")
+    if options.long and not any(source.table.subjects_in == "rows" for source in sources):
+        raise ValueError(f"--long: no file has both of the columns {examples(options.long)}")

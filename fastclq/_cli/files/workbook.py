@@ -4,18 +4,19 @@ import io
 import re
 import zipfile
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import pandas as pd
 
 from ..._base.extras import import_extra
-from ..._data.inputs import examples
+from ..._data.ids import examples
 from .delimited import read_delimited
 from .table import ReadOptions, Table
 
 MAX_SHEET_BYTES = 4_000_000_000
 MAX_SHEET_CELLS = 100_000_000
-LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><(?:v|is|f)\b')
 
 
 def read_workbook(path: Path, part: str, name: str, options: ReadOptions) -> Table:
@@ -36,14 +37,17 @@ def read_workbook(path: Path, part: str, name: str, options: ReadOptions) -> Tab
 
 
 def _check_size(path: Path) -> None:
-    """A sheet is read as a rectangle, so one stray cell far from the table makes it huge."""
+    """A sheet is read as a rectangle, so one stray value far from the table makes it huge."""
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
+            width = height = 0
             with archive.open(member) as file:
-                corner = LAST_CELL.search(file.read(2000))
-            letters, row = corner.groups() if corner else (b"", 0)
-            width = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
-            if member.file_size > MAX_SHEET_BYTES or width * int(row) > MAX_SHEET_CELLS:
+                while member.file_size <= MAX_SHEET_BYTES and (text := file.read(2**24)):
+                    cells = FILLED_CELL.findall(text) or [(b"", 0)]
+                    height = max(height, int(cells[-1][1]))
+                    for letters in {cell[0] for cell in cells}:
+                        width = max(width, reduce(lambda n, each: 26 * n + each - 64, letters, 0))
+            if member.file_size > MAX_SHEET_BYTES or width * height > MAX_SHEET_CELLS:
                 raise ValueError(
                     f"a sheet is beyond the limit of {MAX_SHEET_CELLS:,} cells or "
                     f"{MAX_SHEET_BYTES / 1e9:g} GB. Delete any stray cells, or save it as CSV"
