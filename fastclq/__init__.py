@@ -9,6 +9,7 @@ from ._criticism import CombinedResult, berk_jones, higher_criticism
 from ._data.anndata import from_anndata
 from ._estimate import estimate_mean
 from ._hypothesis import bonferroni_test, hc_test, lr_test
+from ._match import Matching, match
 from ._null_laws import berk_jones_pvalue, hc_pvalue
 from ._power import min_detectable, power
 from ._results import MeanEstimate, TestResult
@@ -21,6 +22,7 @@ __all__ = [
     "BoundedResult",
     "CombinedResult",
     "Comparison",
+    "Matching",
     "MeanEstimate",
     "Split",
     "Stream",
@@ -39,6 +41,7 @@ __all__ = [
     "hc_test",
     "higher_criticism",
     "lr_test",
+    "match",
     "min_detectable",
     "power",
     "simulate",
