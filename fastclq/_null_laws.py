@@ -1,14 +1,15 @@
-"""P-values of higher criticism and Berk-Jones statistics of independent uniform p-values."""
+"""P-values of higher criticism and Berk-Jones statistics, under the null hypothesis."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._data.view import Floats
-from ._higher.tails import null_tail
-from ._higher.variant import as_variant
+from ._higher.correlated.scores import as_scores
+from ._higher.correlated.tails import Seed, correlated_tail
+from ._higher.tails import Law, null_tail
+from ._higher.variant import Variant, as_variant
 
 
 def hc_pvalue(
@@ -21,15 +22,18 @@ def hc_pvalue(
     gamma: float | None = None,
     min_pvalue: float = 0.0,
     denominator: str = "pvalue",
-) -> Any:
-    """The chance that higher criticism of n independent uniform p-values reaches `statistic`.
+    correlation: ArrayLike | None = None,
+    tails: int = 2,
+    rng: Seed = None,
+) -> float | Floats:
+    """The chance that higher criticism of n uniform p-values reaches `statistic`.
 
     Parameters
     ----------
     statistic : float or array
-        The largest sqrt(n) (i/n - p_(i)) / sqrt(p_(i) (1 - p_(i))). The result has its shape.
+        The largest sqrt(n) (i/n - p_(i)) / sqrt(p_(i) (1 - p_(i))).
     n : int
-        The number of p-values, up to 1e12.
+        The number of p-values, up to 1e12. They are independent unless `correlation` is given.
     alternative : {"greater", "two-sided"}
         Whether p-values that are too large count as well.
     exact : bool
@@ -43,13 +47,38 @@ def hc_pvalue(
         Leave out p-values below this; 1/n gives HC+.
     denominator : {"pvalue", "rank"}
         Standardise by p_(i) (Donoho and Jin 2004) or by i/n (2008).
+    correlation : array, optional
+        The n x n correlation matrix of the normal z-scores behind the p-values, for n up to
+        2,000. It may be singular. The p-value is then simulated, with a standard error of about
+        2.5% of itself.
+    tails : {2, 1}
+        With `correlation`, whether the p-values are those of |z| or of z.
+    rng : int or Generator, optional
+        Seeds that simulation. Without it, calls repeat.
+
+    Returns
+    -------
+    float or array
+        The p-value, with the shape of `statistic`.
+
+    References
+    ----------
+    Donoho and Jin (2004). Higher criticism for detecting sparse heterogeneous mixtures. Annals of
+    Statistics 32, 962-994.
+
+    Donoho and Jin (2008). Higher criticism thresholding: optimal feature selection when useful
+    features are rare and weak. PNAS 105, 14790-14795.
 
     Examples
     --------
+    >>> import numpy as np
     >>> round(hc_pvalue(5.0, 1000), 4)
     0.0442
     >>> round(hc_pvalue(5.0, 1000, min_pvalue=1 / 1000, exact=True), 5)
     0.00094
+    >>> linked = np.full((50, 50), 0.5) + 0.5 * np.eye(50)
+    >>> round(hc_pvalue(10.0, 50), 2), round(hc_pvalue(10.0, 50, correlation=linked), 2)
+    (0.01, 0.03)
     """
     variant = as_variant(
         n,
@@ -59,7 +88,7 @@ def hc_pvalue(
         min_pvalue=min_pvalue,
         denominator=denominator,
     )
-    return null_tail("hc", _as_statistics(statistic), variant, exact)
+    return _pvalue("hc", statistic, variant, exact, correlation, tails, rng)
 
 
 def berk_jones_pvalue(
@@ -70,11 +99,31 @@ def berk_jones_pvalue(
     ranks: tuple[int, int] | None = None,
     gamma: float | None = None,
     min_pvalue: float = 0.0,
-) -> Any:
-    """The chance that Berk-Jones of n independent uniform p-values reaches `statistic`.
+    correlation: ArrayLike | None = None,
+    tails: int = 2,
+    rng: Seed = None,
+) -> float | Floats:
+    """The chance that Berk-Jones of n uniform p-values reaches `statistic`.
 
-    The statistic is the largest -log BetaCDF(p_(i); i, n - i + 1), so that large is strong. The
-    other arguments are those of `hc_pvalue`.
+    This is the exact Berk-Jones statistic of Moscovich, Nadler and Spiegelman. The R packages
+    SetTest and GBJ give the name to other statistics, whose values do not belong here.
+
+    Parameters
+    ----------
+    statistic : float or array
+        The largest -log BetaCDF(p_(i); i, n - i + 1), so that large is strong.
+    n, exact, ranks, gamma, min_pvalue, correlation, tails, rng
+        As for `hc_pvalue`.
+
+    Returns
+    -------
+    float or array
+        The p-value, with the shape of `statistic`.
+
+    References
+    ----------
+    Moscovich, Nadler and Spiegelman (2016). On the exact Berk-Jones statistics and their p-value
+    calculation. Electronic Journal of Statistics 10, 2329-2354.
 
     Examples
     --------
@@ -82,7 +131,24 @@ def berk_jones_pvalue(
     [0.19, 0.003]
     """
     variant = as_variant(n, ranks=ranks, gamma=gamma, min_pvalue=min_pvalue)
-    return null_tail("berk_jones", _as_statistics(statistic), variant, exact)
+    return _pvalue("berk_jones", statistic, variant, exact, correlation, tails, rng)
+
+
+def _pvalue(
+    law: Law,
+    statistic: ArrayLike,
+    variant: Variant,
+    exact: bool,
+    correlation: ArrayLike | None,
+    tails: int,
+    rng: Seed,
+) -> float | Floats:
+    if exact and correlation is not None:
+        raise ValueError("exact=True needs independent p-values. Leave it out, or correlation")
+    values, scores = _as_statistics(statistic), as_scores(correlation, variant.n, tails)
+    if scores is None:
+        return null_tail(law, values, variant, exact)
+    return correlated_tail(law, values, variant, scores, rng)
 
 
 def _as_statistics(statistic: ArrayLike) -> float | Floats:

@@ -170,6 +170,13 @@ def test_many_sets_and_long_sets_are_spread_over_threads(shape):
     np.testing.assert_allclose(fastclq.higher_criticism(p, workers=3).statistic, expected, 1e-9)
 
 
+@pytest.mark.parametrize("function", [fastclq.higher_criticism, fastclq.berk_jones])
+def test_a_single_column_is_one_set_unless_the_axis_says_otherwise(function):
+    frame = pd.DataFrame({"p": [0.62, 0.001, 0.35, 0.002, 0.9]})
+    assert function(frame) == function(frame.to_numpy()) == function(frame["p"])
+    np.testing.assert_allclose(function(frame, axis=-1).pvalue, frame["p"])
+
+
 def test_gamma_counts_the_smallest_fraction():
     p = np.random.default_rng(3).random(200)
     for function in fastclq.higher_criticism, fastclq.berk_jones:

@@ -1,0 +1,137 @@
+"""The chance of a crossing, by bridge sampling (Meng and Wong 1996).
+
+Importance sampling alone can miss a way of crossing and not know it. Walkers find such ways, and
+the share of them that the mixture does not explain corrects the estimate.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ..._data.view import Floats
+from .boundary import Boundary
+from .mixture import Mixture, Sample
+from .scores import Scores
+from .walkers import Walkers
+
+ERROR = 0.025  # the relative standard error sought, so that 10% is four of them
+PILOT = 512  # draws in each round of fitting
+COMMON = 0.2  # above this chance, plain simulation is the quicker
+MOST_PILOTS = 8
+FIRST_DEPTH = 20.0  # the deepest first guess: independence can overstate the depth a hundredfold
+MOST_DEPTH = 690.0  # the log of the least chance that a double holds with room to spare
+WALKERS = 256
+DRAWS = 1024  # at a time
+LEG_CROSSINGS = 120  # drawn for each leg that is walked, so that both take like times
+MOST_STEPS = 24  # of further draws in a round, when few cross
+MOST_DRAWS = 400_000
+MOST_ROUNDS = 60
+EVEN = 1.4  # the standard deviation of log weights below which the mixture all but suffices
+FEW_LEGS, MANY_LEGS = 2, 8  # in a walk, if it does and if not
+FITS = 3  # to the walkers
+
+
+class Estimate(NamedTuple):
+    chance: float
+    error: float  # relative
+
+
+NOT_FOUND = Estimate(0.0, math.inf)
+
+
+def crossing_chance(scores: Scores, boundary: Boundary, guess: float, rng: Generator) -> Estimate:
+    """`guess` is any rough figure for it."""
+    share = _plain_share(scores, boundary, PILOT // 2, rng)
+    if share > COMMON:
+        draws = PILOT * 4 + int((1 - share) / share / ERROR**2)
+        return Estimate(_plain_share(scores, boundary, draws, rng), ERROR)
+    mixture = _first_mixture(scores, boundary, guess, rng)
+    legs = 0 if mixture is None else _fit_to_walkers(mixture, rng)
+    if mixture is None or not legs:
+        return NOT_FOUND
+    # New walkers, since the mixture suits the old ones better than it does their law.
+    sample, draws = _gather(mixture, DRAWS, DRAWS, rng)
+    if not sample.log_weights.size:
+        return NOT_FOUND
+    walkers = Walkers(scores, boundary, sample, WALKERS, rng)
+    walkers.walk(legs, rng)
+    drawn, walked = sample.log_weights, []
+    while True:
+        walkers.walk(legs, rng)
+        walked.append(mixture.weigh(walkers.noise, walkers.drawn).log_weights)
+        estimate = _bridged(drawn, draws, np.array(walked[len(walked) // 4 :]))
+        if estimate.error < ERROR or len(walked) == MOST_ROUNDS or draws > MOST_DRAWS:
+            return estimate
+        sample, more = _gather(mixture, LEG_CROSSINGS * legs, DRAWS, rng)
+        drawn, draws = np.append(drawn, sample.log_weights), draws + more
+        walkers.jump(walked[-1], sample, rng)
+
+
+def _plain_share(scores: Scores, boundary: Boundary, draws: int, rng: Generator) -> float:
+    drawn = rng.standard_normal((draws, scores.n), np.float32) @ scores.variables.T
+    return float(boundary.crossings(boundary.counted(scores.size(drawn))).any(axis=1).mean())
+
+
+def _first_mixture(
+    scores: Scores, boundary: Boundary, guess: float, rng: Generator
+) -> Mixture | None:
+    """A mixture made for about the right depth, which is minus the log of the chance."""
+    depth, best = min(max(-math.log(guess or 1e-300), 1), FIRST_DEPTH), None
+    for _ in range(MOST_PILOTS):
+        mixture = Mixture(scores, boundary, depth)
+        sample = mixture.sample(PILOT, rng, capped=False)
+        found = max(math.log(PILOT) - np.logaddexp.reduce(sample.log_weights), 1)
+        if found < math.inf:
+            best = mixture
+            best.fit(sample, sample.truncated_weights())
+        if 0.6 * depth - 1 < found < 1.2 * depth + 1:
+            break
+        depth = min(found, 2.5 * depth, MOST_DEPTH)
+    return best
+
+
+def _fit_to_walkers(mixture: Mixture, rng: Generator) -> int:
+    """Returns the legs that a walk needs, or 0 if there is no crossing to start from."""
+    sample, _ = _gather(mixture, WALKERS // 2, PILOT, rng)
+    if not sample.log_weights.size:
+        return 0
+    mixture.fit_directions(sample, sample.truncated_weights())
+    walkers, legs = Walkers(mixture.scores, mixture.boundary, sample, WALKERS, rng), FEW_LEGS
+    for _ in range(FITS):
+        walkers.walk(legs, rng)
+        held = mixture.weigh(walkers.noise, walkers.drawn)
+        mixture.fit(held, np.ones(WALKERS))
+        if held.log_weights.std() < EVEN:
+            break
+        legs = MANY_LEGS
+    mixture.drop_idle()
+    return legs
+
+
+def _gather(mixture: Mixture, wanted: int, step: int, rng: Generator) -> tuple[Sample, int]:
+    """About as many crossings as wanted, and the draws that they took."""
+    samples = [mixture.sample(step, rng)]
+    # Fixed by the first step, so that good luck cannot end the draws early.
+    steps = min(wanted // (samples[0].log_weights.size + 1), MOST_STEPS)
+    samples += [mixture.sample(step, rng) for _ in range(steps)]
+    return Sample(*map(np.concatenate, zip(*samples, strict=True))), step * len(samples)
+
+
+def _bridged(drawn: Floats, draws: int, walked: Floats) -> Estimate:
+    """From the log weights of the draws that crossed, and of the walkers, a row for each round."""
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    worth = (walked.size + walked.shape[1]) / 2  # any value is valid; independent draws' is best
+
+    def gap(centre: float) -> float:
+        return float(expit(drawn - centre).sum() / worth - expit(centre - walked).mean())
+
+    both = np.append(drawn, walked)
+    centre = brentq(gap, both.min() - 30, both.max() + 30, xtol=1e-4)
+    of_draws, of_walkers = expit(drawn - centre), expit(centre - walked).mean(axis=0)
+    variance = ((of_draws / of_draws.sum()) ** 2).sum() - 1 / draws
+    variance += (of_walkers / of_walkers.mean()).var() / of_walkers.size
+    return Estimate(min(math.exp(centre) * worth / draws, 1.0), math.sqrt(max(variance, 0)))
