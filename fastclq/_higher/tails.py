@@ -1,8 +1,7 @@
 """The null tail of a statistic: from a table, or as the chance of crossing its boundaries."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +9,14 @@ import numpy as np
 from .. import _kernels
 from .._data.view import Floats
 from .crossing import Band, exact_crossing, quick_crossings
+from .curve import Curve
 from .variant import Variant
 
 Law = Literal["hc", "berk_jones"]
 
 MOST_EXACT_RANKS = 10**6
 FEW_RANKS = 2000  # the exact route takes about a millisecond
-FEW_STATISTICS = 500  # a variant's p-values are interpolated if there are more
+KEPT_CURVES = 512  # of variants, each a few kB: enough for sets of as many sizes
 
 
 def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool = False) -> Any:
@@ -31,12 +31,15 @@ def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool
         if isinstance(statistic, np.ndarray):
             return _kernels.tabulated_tails(statistic.flatten(), *table).reshape(statistic.shape)
         return _kernels.tabulated_tail(statistic, *table)
-    tail = partial(_crossing_tail, law, variant, exact)
-    if not isinstance(statistic, np.ndarray):
-        return float(tail(statistic))
-    if statistic.size > FEW_STATISTICS and not exact:
-        return _interpolated(tail, statistic.ravel()).reshape(statistic.shape)
-    return np.reshape([*map(tail, statistic.flat)], statistic.shape)
+    tail = partial(_crossing_tail, law, variant, True) if exact else _curve(law, variant).at
+    if isinstance(statistic, np.ndarray):
+        return np.reshape([*map(tail, statistic.ravel().tolist())], statistic.shape)
+    return float(tail(statistic))
+
+
+@lru_cache(KEPT_CURVES)
+def _curve(law: Law, variant: Variant) -> Curve:
+    return Curve(partial(_crossing_tail, law, variant, False))
 
 
 def band_of(law: Law, statistic: float, variant: Variant) -> Band:
@@ -46,31 +49,6 @@ def band_of(law: Law, statistic: float, variant: Variant) -> Band:
         return Band(variant, lambda ranks: _kernels.order_statistic_odds(ranks, n, -statistic))
     small, large = (partial(_kernels.hc_odds, statistic, n, variant.by_rank, s) for s in (0, 1))
     return Band(variant, small, large if variant.two_sided else None)
-
-
-def _interpolated(tail: Callable[[float], float], statistics: Floats) -> Floats:
-    """`tail` of many statistics, whose log is taken as straight wherever it is so to 0.05%."""
-    values, places = np.unique(statistics, return_inverse=True)
-    tails = np.empty(values.size)
-
-    def is_straight(ends: list[int]) -> bool:
-        (low, high), (upper, lower) = values[ends].tolist(), tails[ends].tolist()
-        if not (lower > 0.75 * upper and math.isfinite(high - low)):
-            return False
-        return math.isclose(tail((low + high) / 2), lower * (upper / lower) ** 0.5, rel_tol=5e-4)
-
-    def fill(low: int, high: int) -> None:
-        ends, inside, middle = [low, high], slice(low + 1, high), (low + high) // 2
-        if high - low > 4 and is_straight(ends):
-            tails[inside] = np.exp(np.interp(values[inside], values[ends], np.log(tails[ends])))
-        elif middle > low:
-            tails[middle] = tail(values[middle])
-            fill(low, middle)
-            fill(middle, high)
-
-    tails[0], tails[-1] = tail(values[0]), tail(values[-1])
-    fill(0, values.size - 1)
-    return tails[places]
 
 
 def _crossing_tail(law: Law, variant: Variant, exact: bool, statistic: float) -> float:
