@@ -1,4 +1,4 @@
-# One key per subject, read a tile at a time and counted into bins of equal width.
+# One key per subject, read a tile at a time and counted into bins.
 
 from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport int64_t
@@ -11,6 +11,7 @@ cdef struct Keys:  # the contrasts C- of `source`, or if that is NULL the values
 
 # Bins cut the magnitude of a key, from `start` on, in the same way for each sign. Those at the ends
 # stretch to zero and to the limits. Bin number `count` takes NaN and keys beyond the limits.
+# With no bins for negative keys, they are those of `unit_bins`.
 cdef struct Bins:
     int count, negative  # in all, and of those for negative keys: none or half
     double start, scale  # scale is bins per unit
@@ -18,8 +19,17 @@ cdef struct Bins:
 
 
 cdef inline Bins unit_bins(int count) noexcept nogil:
-    """Bins for p-values. If `count` is a power of two, their edges are exact."""
-    return Bins(count, 0, 0, count, 0, 1)
+    """Bins for p-values: `count` of equal width, a power of two so that their edges are exact.
+
+    Far from the null most p-values fall in the first. So as many again come before them, and share
+    out its keys by their leading bits, which is to say by their logs.
+    """
+    return Bins(2 * count, 0, 0, count, 0, 1)
+
+
+cdef inline int unit_shift(const Bins* bins) noexcept nogil:
+    """The bits of a p-value, of 62, that are left when the leading ones number its bin."""
+    return 62 - <int>((bits_of(bins.scale) >> 52) - 1023)
 
 
 cdef inline Bins signed_bins(int each, double start, double stop) noexcept nogil:
@@ -36,8 +46,28 @@ cdef inline double bin_edge(const Bins* bins, int index) noexcept nogil:
     """The lower edge of a bin."""
     if index == 0 or index == bins.count:
         return bins.highest if index else bins.lowest
+    if not bins.negative:
+        if index > bins.scale:
+            return (index - bins.scale) / bins.scale
+        return min(double_of(<uint64_t>index << unit_shift(bins)), 1 / bins.scale)
     cdef double steps = index - bins.negative
     return copysign(bins.start + fabs(steps) / bins.scale, steps) if steps else 0
+
+
+cdef inline void find_unit_bins(double scale, int shift, const double* keys, Py_ssize_t count,
+                                int* out) noexcept nogil:
+    cdef int half = <int>scale, least = half
+    cdef double steps, most = scale - 0.5
+    cdef Py_ssize_t i
+    for i in range(count):
+        steps = keys[i] * scale
+        steps = min(steps, most) if (steps >= 0) & (steps <= scale) else scale
+        out[i] = <int>min(steps, scale)
+        least = min(least, out[i])
+        out[i] += half
+    if least == 0:
+        for i in range(count):
+            out[i] = <int>(bits_of(fabs(keys[i])) >> shift) if out[i] == half else out[i]
 
 
 cdef inline void find_bins(const Bins* bins, const double* keys, Py_ssize_t count,
@@ -47,10 +77,7 @@ cdef inline void find_bins(const Bins* bins, const double* keys, Py_ssize_t coun
     cdef double most = top - middle - 0.5, least = min(most, 0.5)  # a literal would compile worse
     cdef Py_ssize_t i
     if not held.negative:
-        for i in range(count):
-            steps = keys[i] * held.scale
-            steps = min(steps, most) if (steps >= 0) & (steps <= top) else top
-            out[i] = <int>min(steps, top)
+        find_unit_bins(held.scale, unit_shift(bins), keys, count, out)
         return
     for i in range(count):
         steps = (fabs(keys[i]) - held.start) * held.scale
