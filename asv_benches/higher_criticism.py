@@ -8,6 +8,7 @@ from multitest import MultiTest
 from scipy.special import ndtr, ndtri
 
 import fastclq
+from fastclq._higher.tails import variant_curve
 
 from . import formulas
 from .measure import Brief, extra_memory
@@ -43,6 +44,12 @@ VARIANTS = {
     "min_pvalue": {"gamma": 0.5, "min_pvalue": 1e-3},
     "denominator": {"denominator": "rank"},
     "two-sided gamma": {"alternative": "two-sided", "gamma": 0.5},
+}
+
+CORRELATIONS = {
+    "autoregressive": lambda n: 0.5 ** abs(np.arange(n)[:, None] - np.arange(n)),
+    "equal": lambda n: 0.3 + 0.7 * np.eye(n),
+    "blocks": lambda n: 0.7 * np.kron(np.eye(n // 10), np.ones((10, 10))) + 0.3 * np.eye(n),
 }
 
 
@@ -89,7 +96,7 @@ class Floor(Brief):
 
 
 class Variants(Brief):
-    """A variant's statistic costs its peers as much as the standard one, which `Pvalues` times."""
+    """A variant's first call fills in part of a table of its p-values, and later calls read it."""
 
     params = (["1e3", "1e5 null", "3e3 sets of 200"], list(VARIANTS))
     param_names = ("input", "variant")
@@ -99,6 +106,48 @@ class Variants(Brief):
 
     def time_higher_criticism(self, case, variant):
         fastclq.higher_criticism(self.p, **VARIANTS[variant])
+
+    def time_first_call(self, case, variant):
+        variant_curve.cache_clear()
+        fastclq.higher_criticism(self.p, **VARIANTS[variant])
+
+    def time_multitest(self, case, variant):
+        """Its nearest statistic, with no p-value."""
+        if self.p.ndim > 1:
+            raise SkipNotImplemented
+        peer, options = MultiTest(self.p), VARIANTS[variant]
+        (peer.hc_dj2008 if "denominator" in options else peer.hc_dj2004)(options.get("gamma", 1))
+
+
+class Correlated(Brief):
+    """The peer is plain simulation, with the draws that give a like error at a p-value of 0.05."""
+
+    params = (["higher_criticism", "berk_jones"], list(CORRELATIONS), [60, 300])
+    param_names = ("function", "correlation", "n")
+
+    def setup(self, function, correlation, n):
+        self.function, self.matrix = getattr(fastclq, function), CORRELATIONS[correlation](n)
+        self.sets = self.draw(10_000)
+        order = np.argsort(self.function(self.sets).statistic)
+        self.at_5_percent, self.strongest = self.sets[order[9500]], self.sets[order[-1]]
+
+    def draw(self, sets):
+        root = np.linalg.cholesky(self.matrix).T
+        return 2 * ndtr(-abs(np.random.default_rng(0).normal(size=(sets, len(root))) @ root))
+
+    def time_one_set_at_5_percent(self, *_):
+        self.function(self.at_5_percent, correlation=self.matrix)
+
+    def time_one_set_near_1e_4(self, *_):
+        self.function(self.strongest, correlation=self.matrix)
+
+    def time_10_000_sets(self, function, correlation, n):
+        if n > 60:
+            raise SkipNotImplemented
+        self.function(self.sets, correlation=self.matrix)
+
+    def time_plain_simulation(self, *_):
+        self.function(self.draw(30_000))
 
 
 class Memory:

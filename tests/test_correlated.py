@@ -65,7 +65,7 @@ def test_far_tails_are_those_of_one_variable(statistic, alternative, expected):
 
 def assert_matches_simulation(correlation, chosen):
     n = len(correlation)
-    for name, statistics in simulated_statistics(correlation, chosen, 100_000).items():
+    for name, statistics in simulated_statistics(correlation, chosen, 300_000).items():
         law, options, tails = chosen[name]
         statistic = np.quantile(statistics, 0.98, method="higher")
         found = FUNCTIONS[law][1](statistic, n, correlation=correlation, tails=tails, **options)

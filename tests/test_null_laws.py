@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 
 from fastclq import berk_jones_pvalue, hc_pvalue
+from fastclq._higher import tails
 from fastclq._higher.crossing import quick_crossings
 from fastclq._higher.tails import band_of
 from fastclq._higher.variant import as_variant
@@ -76,8 +77,8 @@ def test_tables_match_quadrature_between_their_sizes(law, n):
 def test_default_never_rises_with_the_statistic(pvalue):
     statistics = np.geomspace(1e-6, 1e4, 5000)
     for n in np.unique(np.geomspace(1, 1e12, 120).round()):
-        tails = pvalue(statistics, n)
-        assert tails[0] <= 1 and tails[-1] >= 0 and (np.diff(tails) <= 0).all()
+        found = pvalue(statistics, n)
+        assert found[0] <= 1 and found[-1] >= 0 and (np.diff(found) <= 0).all()
 
 
 @each_route
@@ -203,6 +204,26 @@ def test_many_statistics_of_a_variant_are_interpolated_closely(pvalue, options, 
     np.testing.assert_allclose(pvalue(statistics, n, **options, **selection), expected, rtol=2e-3)
 
 
+@pytest.mark.parametrize(
+    "options", [{"min_pvalue": 1 / 300, "gamma": 0.5}, {"denominator": "rank"}]
+)
+def test_a_variant_is_interpolated_closely_far_into_its_tail(options):
+    statistics = np.random.default_rng(0).uniform(3, 40, 150)
+    expected = hc_pvalue(statistics, 300, exact=True, **options)
+    np.testing.assert_allclose(hc_pvalue(statistics, 300, **options), expected, rtol=3e-3)
+
+
+def test_a_variant_is_computed_once_and_its_answers_do_not_depend_on_earlier_calls(monkeypatch):
+    statistics = np.random.default_rng(0).uniform(1, 5, 200)
+    tails.variant_curve.cache_clear()
+    alone = hc_pvalue(statistics[-1], 100, gamma=0.3)
+    tails.variant_curve.cache_clear()
+    together = hc_pvalue(statistics, 100, gamma=0.3)
+    monkeypatch.delattr(tails, "exact_crossing")
+    assert [hc_pvalue(t, 100, gamma=0.3) for t in statistics] == together.tolist()
+    assert together[-1] == alone
+
+
 def simulate_huge(n, draws, rng, ends=1500, step=0.02):
     """The three statistics, from exact extreme order statistics and a Gaussian middle.
 
@@ -280,8 +301,8 @@ def test_extreme_statistics(pvalue, exact, options, n):
 @each_route
 def test_result_has_the_shape_of_the_statistic(pvalue, exact):
     statistics = np.arange(6, dtype=">f4").reshape(2, 3).T
-    tails = pvalue(statistics, 20, exact=exact)
-    assert tails.shape == (3, 2) and tails[1, 1] == pvalue(4, 20, exact=exact)
+    found = pvalue(statistics, 20, exact=exact)
+    assert found.shape == (3, 2) and found[1, 1] == pvalue(4, 20, exact=exact)
     assert type(pvalue(4, 20, exact=exact)) is float
     assert pvalue([], 20, exact=exact).shape == (0,)
 

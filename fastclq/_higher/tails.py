@@ -31,14 +31,15 @@ def null_tail(law: Law, statistic: float | Floats, variant: Variant, exact: bool
         if isinstance(statistic, np.ndarray):
             return _kernels.tabulated_tails(statistic.flatten(), *table).reshape(statistic.shape)
         return _kernels.tabulated_tail(statistic, *table)
-    tail = partial(_crossing_tail, law, variant, True) if exact else _curve(law, variant).at
-    if isinstance(statistic, np.ndarray):
-        return np.reshape([*map(tail, statistic.ravel().tolist())], statistic.shape)
-    return float(tail(statistic))
+    if exact:
+        tails = [_crossing_tail(law, variant, True, t) for t in np.ravel(statistic).tolist()]
+        return np.reshape(tails, statistic.shape) if isinstance(statistic, np.ndarray) else tails[0]
+    curve = variant_curve(law, variant)
+    return curve.at_each(statistic) if isinstance(statistic, np.ndarray) else curve.at(statistic)
 
 
 @lru_cache(KEPT_CURVES)
-def _curve(law: Law, variant: Variant) -> Curve:
+def variant_curve(law: Law, variant: Variant) -> Curve:
     return Curve(partial(_crossing_tail, law, variant, False))
 
 
@@ -64,7 +65,7 @@ def _crossing_tail(law: Law, variant: Variant, exact: bool, statistic: float) ->
     either = min(sum(sides), 1.0)
     if not variant.two_sided or not 1e-3 * max(sides) < min(sides) <= max(sides) < 0.999:
         return either
-    if either < 1e-3 * _any_rank_counts(variant):  # too rare for both sides to cross
+    if either < 4e-3 * _any_rank_counts(variant):  # too rare for both sides to cross
         return either
     # The dependence between the sides hardly changes with n, so a small copy can tell it.
     small = band_of(law, statistic, _shrink(variant))

@@ -13,7 +13,7 @@ from .scores import Scores, Singles
 EM_STEPS = 5
 DEFENSIVE = 0.05  # the share that stays spread over all proposals, whatever the fit says
 SPREAD = 0.25  # the part of a family's share that stays spread over its own proposals
-IDLE = 0.005  # a family that explains less of the crossings than this is not worth its time
+IDLE = 0.04  # a family that explains less of the crossings than this is not worth its time
 
 
 class Sample(NamedTuple):

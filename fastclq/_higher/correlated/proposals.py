@@ -19,7 +19,7 @@ RUNG = 1.2  # the log of the ratio between the chances of neighbouring tails
 EXTREME_RANKS = 3  # at each end of a boundary: one variable may well cross these alone
 GAIN_POWERS = (1, 0.8, 0.6, 0.42, 0.25)  # neighbours follow a large z-score, so less gain may do
 FINEST = 1e-3  # of a size that is worked out from noise in single precision
-LEAST_USE = 0.2  # of a power, against the most useful
+LEAST_USE = 0.4  # of a power, against the most useful
 MOST_TRUST = 0.8  # in the directions seen to cross so far, as against all alike
 
 
