@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
+from ._base.checks import as_seed
 from ._base.threads import count_workers
 from ._data.matrices import array_values
 from ._data.view import Floats
 from ._higher.correlated.scores import Scores, as_scores
-from ._higher.correlated.tails import Seed, correlated_tail
+from ._higher.correlated.tails import correlated_tail
 from ._higher.supremum import search_set, search_sets
 from ._higher.tails import Law, null_tail
 from ._higher.variant import Variant, as_variant
@@ -53,7 +54,7 @@ def higher_criticism(
     denominator: str = "pvalue",
     correlation: ArrayLike | None = None,
     tails: int = 2,
-    rng: Seed = None,
+    rng: int | np.random.Generator | None = None,
     workers: int | None = None,
 ) -> CombinedResult:
     """Test whether a few of many p-values are too small.
@@ -139,7 +140,7 @@ def berk_jones(
     min_pvalue: float = 0.0,
     correlation: ArrayLike | None = None,
     tails: int = 2,
-    rng: Seed = None,
+    rng: int | np.random.Generator | None = None,
     workers: int | None = None,
 ) -> CombinedResult:
     """Test whether any of the sorted p-values is too small for its rank.
@@ -196,7 +197,7 @@ def _combine(
     axis: int,
     variant: Variant,
     scores: Scores | None,
-    rng: Seed,
+    rng: int | np.random.Generator | None,
     workers: int,
 ) -> CombinedResult:
     plan = _kernels.Plan.for_pvalues(variant, law == "berk_jones")
@@ -215,5 +216,5 @@ def _combine(
         ) from None
     if scores is None:
         return CombinedResult(statistic, null_tail(law, statistic, variant), threshold)
-    pvalue = correlated_tail(law, statistic, variant, scores, rng)
+    pvalue = correlated_tail(law, statistic, variant, scores, as_seed(rng))
     return CombinedResult(statistic, pvalue, threshold)

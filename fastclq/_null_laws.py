@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._base.checks import as_seed
 from ._data.view import Floats
 from ._higher.correlated.scores import as_scores
-from ._higher.correlated.tails import Seed, correlated_tail
+from ._higher.correlated.tails import correlated_tail
 from ._higher.tails import Law, null_tail
 from ._higher.variant import Variant, as_variant
 
@@ -24,7 +25,7 @@ def hc_pvalue(
     denominator: str = "pvalue",
     correlation: ArrayLike | None = None,
     tails: int = 2,
-    rng: Seed = None,
+    rng: int | np.random.Generator | None = None,
 ) -> float | Floats:
     """The chance that higher criticism of n uniform p-values reaches `statistic`.
 
@@ -101,12 +102,12 @@ def berk_jones_pvalue(
     min_pvalue: float = 0.0,
     correlation: ArrayLike | None = None,
     tails: int = 2,
-    rng: Seed = None,
+    rng: int | np.random.Generator | None = None,
 ) -> float | Floats:
     """The chance that Berk-Jones of n uniform p-values reaches `statistic`.
 
-    This is the exact Berk-Jones statistic of Moscovich, Nadler and Spiegelman. The R packages
-    SetTest and GBJ give the name to other statistics, whose values do not belong here.
+    This is the exact Berk-Jones statistic of Moscovich, Nadler and Spiegelman. The R package
+    SetTest gives the name to another one, whose values do not belong here.
 
     Parameters
     ----------
@@ -141,14 +142,14 @@ def _pvalue(
     exact: bool,
     correlation: ArrayLike | None,
     tails: int,
-    rng: Seed,
+    rng: int | np.random.Generator | None,
 ) -> float | Floats:
     if exact and correlation is not None:
         raise ValueError("exact=True needs independent p-values. Leave it out, or correlation")
     values, scores = _as_statistics(statistic), as_scores(correlation, variant.n, tails)
     if scores is None:
         return null_tail(law, values, variant, exact)
-    return correlated_tail(law, values, variant, scores, rng)
+    return correlated_tail(law, values, variant, scores, as_seed(rng))
 
 
 def _as_statistics(statistic: ArrayLike) -> float | Floats:

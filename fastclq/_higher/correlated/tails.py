@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from .boundary import Boundary
 from .bridge import Estimate, crossing_chance
 from .scores import Scores
 
-Seed: TypeAlias = "int | np.random.Generator | None"
-
 ROUGH = 0.1  # a relative standard error that is worth a warning
 RETREAT = 0.9  # of a statistic that no draw reaches, to find one that bounds its p-value
 MOST_RETREATS = 20
@@ -26,10 +23,9 @@ LEAST_CHANCE = 1e-305
 
 
 def correlated_tail(
-    law: Law, statistic: float | Floats, variant: Variant, scores: Scores, rng: Seed
+    law: Law, statistic: float | Floats, variant: Variant, scores: Scores, seed: int
 ) -> float | Floats:
     """The p-value of a statistic, as a float, or of each in an array."""
-    seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**63))
     rough: list[float] = []
 
     def tail(value: float) -> float:
