@@ -310,6 +310,7 @@ def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
     assert_same(found, fastclq.compare(x, y))
 
 
+@pytest.mark.skipif(dask.__version__ < "2025", reason="this Dask needs another package for it")
 def test_dask_arrays_work_under_query_planning():
     """The setting is read once, when dask.array is imported."""
     program = """

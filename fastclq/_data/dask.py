@@ -41,13 +41,12 @@ def is_dask(matrix: Any) -> bool:
 
 
 def with_known_shape(matrix: Any) -> Any:
-    """The array with chunks of known sizes, and with sparse ones as CSR, which can be sliced.
-
-    Filtering leaves the sizes unknown until they are computed.
-    """
-    if matrix.ndim == 2:
-        matrix = matrix.map_blocks(_sliceable, meta=np.empty((0, 0), matrix.dtype))
-    return matrix.copy().compute_chunk_sizes() if np.isnan(matrix.size) else matrix
+    """The array in chunks of whole rows and known sizes, any sparse ones as CSR."""
+    if np.isnan(matrix.size):  # as filtering leaves it
+        matrix = matrix.copy().compute_chunk_sizes()
+    if matrix.ndim != 2 or matrix.size == 0:
+        return matrix
+    return matrix.map_blocks(_sliceable, meta=np.empty((0, 0), matrix.dtype)).rechunk({1: -1})
 
 
 def _sliceable(chunk: Any) -> Any:
