@@ -12,7 +12,7 @@ from fastclq._clustering.labelled import exact_clusters, given_clusters, labelle
 from fastclq._clustering.scores import one_cluster, score_clusters
 from fastclq._data.counts import normalized
 from fastclq._data.inputs import as_view
-from fastclq._linalg.discriminant import BORROWED_ROWS, best_pooled, discriminants
+from fastclq._linalg.discriminant import best_pooled, discriminants, lent_share
 from fastclq._linalg.markers import Markers
 from fastclq._linalg.space import Space
 
@@ -53,7 +53,7 @@ def test_discriminants_equal_refits_without_each_row(n, p, count):
     x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 2)
     sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
     _, basis, ridge = best_pooled(x - means[codes], means, sizes)
-    z, lent = x @ basis, min(BORROWED_ROWS * len(ridge) / n, 1)
+    z, lent = x @ basis, 1 if count == 2 else lent_share(n, len(ridge))
 
     def weights(i, j, kept):
         groups = [z[kept & (codes == k)] for k in range(count)]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._data.view import Floats
 
 RIDGES = np.r_[1e-6, np.logspace(-2, 3, 11)][:, None]  # in units of the typical eigenvalue
-BORROWED_ROWS = 2  # for each column, the rows' worth of scatter that other groups lend a pair
+BORROWED_ROWS = 0.5  # for each column, the rows' worth of scatter that other groups lend a pair
 FREEDOM_COST = 0.3  # estimates of a loose fit's error are noisy, so each parameter counts extra
 LEAST_ERROR = 0.01  # a better fit gains nothing, and may stake all on one column's lucky run
 FEWEST_ISOTROPIC = 10  # with fewer columns or rows, noise can pass for isotropic when it is not
@@ -48,7 +48,7 @@ def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterat
     _, basis, ridge = best_pooled(residuals, means, sizes)
     isotropic, centers = basis.ndim == 0, np.dot(means, basis)
     residuals = np.multiply(residuals, basis, out=residuals) if isotropic else residuals @ basis
-    lent = 1.0 if isotropic or groups == 2 else min(BORROWED_ROWS * len(ridge) / len(rows), 1.0)
+    lent = 1.0 if isotropic or groups == 2 else lent_share(*residuals.shape)
     if lent == 1:
         products = _products(residuals, residuals, centers, centers)
     else:
@@ -70,6 +70,11 @@ def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterat
         scale, pulls = _left_out(i, j, codes[used], sizes, leverage, towards, among)
         weights = np.dot(basis, inverse_centers[i] - inverse_centers[j]) * scale
         yield Discriminant(weights, used, pulls)
+
+
+def lent_share(rows: int, width: int) -> float:
+    """Of the other groups' scatter: little while there are rows to spare, and all without them."""
+    return min(BORROWED_ROWS * width / max(rows - width, BORROWED_ROWS), 1.0)
 
 
 def _products(
