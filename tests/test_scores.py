@@ -12,8 +12,9 @@ from fastclq._clustering.labelled import exact_clusters, given_clusters, labelle
 from fastclq._clustering.scores import one_cluster, score_clusters
 from fastclq._data.counts import normalized
 from fastclq._data.inputs import as_view
-from fastclq._linalg.discriminant import best_pooled, discriminants, lent_share
+from fastclq._linalg.discriminant import discriminants, lent_share
 from fastclq._linalg.markers import Markers
+from fastclq._linalg.pooled import whiten
 from fastclq._linalg.space import Space
 
 
@@ -52,7 +53,8 @@ def test_discriminants_equal_refits_without_each_row(n, p, count):
     x, codes = draw(0, n, p, count, 3)
     x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 2)
     sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
-    _, basis, ridge = best_pooled(x - means[codes], means, sizes)
+    *_, ridge, in_columns = whiten(x, codes, means, sizes)
+    basis = np.array([in_columns(unit) for unit in np.eye(len(ridge))]).T
     z, lent = x @ basis, 1 if count == 2 else lent_share(n, len(ridge))
 
     def weights(i, j, kept):
@@ -161,6 +163,7 @@ SHAPES = [(300, 6, 3), (40, 700, 2), (900, 300, 3), (30_000, 20, 2)]
 @pytest.mark.parametrize(("n", "p", "count"), SHAPES)
 def test_sign_order_threads_and_container_change_nothing(n, p, count, gaps):
     x, codes = draw(0, n, p, count, 12)
+    x[:, ::2] *= 1 + gaps
     x[7] *= 9
     x = with_gaps(x) if gaps else x
     found = score(x, codes)
@@ -277,7 +280,7 @@ def test_a_copy_of_the_labels_cannot_hide_a_swap():
     found = labelled(pd.DataFrame(x).assign(sex=codes + 1.0, constant=3.0), codes)
     assert (found.codes == truth).all()
     assert "'sex'" in found.notes[0]
-    assert found.columns == 5 and "constant" in found.unused_columns
+    assert found.columns == 5 and found.unused_columns == ["constant"]
     assert "nothing but a copy" in labelled(codes * 1.0, codes).notes[0]
     assert not labelled(np.c_[x, truth], codes).notes
 

@@ -43,7 +43,8 @@ def _from_codes(
     A true marker without noise looks the same, but setting one aside can only cost power.
     """
     space = Space(view, seed, supervised=False)
-    copies, notes = _copies(space, codes), []
+    constant, copies = np.flatnonzero(~space.varying), _copies(space, codes)
+    notes = []
     if len(copies):
         named = f"{view.name.upper()} ({examples(column_names(view, copies))})"
         if len(copies) < space.varying_count:
@@ -52,7 +53,8 @@ def _from_codes(
             notes = [f"Columns that only repeat the {source} were set aside in {named}."]
         else:
             notes = [f"There is nothing but a copy of the {source} in {named}."]
-    return replace(score_clusters(space, codes, names, keep_codes=keep_codes), notes=notes)
+    clustering = score_clusters(space, codes, names, keep_codes=keep_codes)
+    return replace(clustering, notes=notes, unused_columns=column_names(view, constant))
 
 
 def _copies(space: Space, codes: Codes) -> Columns:

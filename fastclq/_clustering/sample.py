@@ -40,7 +40,7 @@ class Features:
         parts = [cells if isinstance(cells, np.ndarray) else cells.toarray()]
         if self.components is not None:
             whole = block if self.fill is None else blocks.filled(block, self.fill)
-            parts += [blocks.project(whole, weights)[:, None] for weights in self.components]
+            parts.append(whole @ self.components.T)
         if self.marked is not None:
             parts.append(np.isnan(parts[0][:, self.marked]))
         return parts[0] if len(parts) == 1 else np.hstack(parts, dtype=np.float64)

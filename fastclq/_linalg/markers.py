@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._data.view import Floats
-from .discriminant import LEAST_ERROR
+from .pooled import LEAST_ERROR
 
 KEPT = 0.6  # a column counts by how far its t statistic exceeds this share of the largest
 SAFE = 1.3  # or, if that is lower, this multiple of the largest that luck would give
