@@ -97,6 +97,16 @@ def test_separation_is_near_the_best_possible(noise):
     assert score(x @ mixing + 100, codes).separation[0, 1] == pytest.approx(5, rel=0.08)
 
 
+@pytest.mark.parametrize("factors", [0, 10])
+def test_a_long_and_wide_view_scores_trained_and_other_rows_alike(factors):
+    x, truth = draw(0, 2000, 600, apart=8)
+    rng = np.random.default_rng(1)
+    x += rng.normal(size=(2000, factors)) @ rng.choice([-0.3, 0.3], (factors, 600))
+    found = score(x, np.where(np.arange(2000) < 1000, truth, -1))
+    for half in np.split(found.distances[0], 2):
+        assert (half.mean(), half.std()) == pytest.approx((4, 1), rel=0.08)
+
+
 @pytest.mark.parametrize("count", [2, 5, 40])
 def test_distances_are_in_standard_deviations_from_each_boundary(count):
     x, truth = draw(0, 200 * count, 40, count, 10)
@@ -156,7 +166,7 @@ def with_gaps(x):
     return np.where(np.random.default_rng(5).random(x.shape) < 0.03, np.nan, x)
 
 
-SHAPES = [(300, 6, 3), (40, 700, 2), (900, 300, 3), (30_000, 20, 2)]
+SHAPES = [(300, 6, 3), (40, 700, 2), (900, 300, 3), (900, 300, 2), (30_000, 20, 2)]
 
 
 @pytest.mark.parametrize("gaps", [False, True])

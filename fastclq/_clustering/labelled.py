@@ -9,8 +9,8 @@ from .._data.inputs import examples
 from .._data.view import Floats, View, map_blocks
 from .._linalg.space import Space
 from .clustering import Clustering, Codes
-from .sample import Columns
 from .scores import column_names, score_clusters
+from .wide import Columns
 
 FIRST_ROWS = 4  # of each group, which rule out nearly every column as a copy of the labels
 

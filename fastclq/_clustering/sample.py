@@ -14,16 +14,13 @@ from .._data.view import Floats, View
 from .._linalg.space import Space
 from .._linalg.spectrum import project
 from .clustering import Codes, Subjects
+from .wide import FALSE_COLUMNS, Columns, columns_and_components
 
 MOST_ROWS = 12_000  # shared among the clusters; more would move a boundary by about 1% of an sd
 ROWS_PER_CLUSTER = 100  # however many clusters there are
 NARROW = 256  # up to this many columns, or else
 SHORT = 600  # up to this many rows, the table's exact eigenvectors take under 0.1 s
 MOST_CELLS = 2 * 10**7  # of a short view, which is made dense
-PLAIN_COLUMNS = 64  # of a long and wide view, the most variable, in which outliers can show
-FALSE_COLUMNS = 0.01  # the chance that any column seems to follow clusters that it does not
-
-Columns = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -129,35 +126,8 @@ def _features(space: Space, codes: Codes, clusters: int, rows: int) -> Features:
     affordable = MOST_CELLS // view.n
     if rows <= SHORT and affordable >= min(len(varying), MOST_CELLS // SHORT):
         return Features(np.sort(by_variance[:affordable]))
-    columns = np.union1d(by_variance[:PLAIN_COLUMNS], _telling(space, codes, clusters))
-    components = np.concatenate([each.weights[:PLAIN_COLUMNS] for each in space.scalings[:2]])
+    columns, components = columns_and_components(space, by_variance, codes, clusters)
     return Features(columns, components, None if space.present is None else space.moments.mean)
-
-
-def _telling(space: Space, codes: Codes, clusters: int) -> Columns:
-    """The columns in which some cluster stands out by so much that no one subject decides it."""
-    view, mean = space.view, space.moments.mean
-    if clusters == 1:
-        return np.empty(0, np.intp)
-
-    def powers(block: Any, part: Floats, _: slice) -> Floats:
-        sums = np.zeros((clusters, 2, len(mean)))
-        for code in np.unique(part[part >= 0]):
-            sums[int(code)] = blocks.column_powers(block[part[:, 0] == code], mean)
-        return sums
-
-    sizes = np.bincount(codes[codes >= 0], minlength=clusters)[:, None]
-    sums = view.total(powers, View("", codes[:, None])) / np.maximum(sizes, 1)[:, None]
-    gaps, overall = sums[:, 0], np.where(space.varying, space.moments.variance, np.inf)
-    # A small cluster's own variance exposes a mean that rests on one or two of its members.
-    variances = np.maximum(sums[:, 1] - gaps * gaps, overall)
-    strength = (gaps * gaps * sizes / variances / np.maximum(1 - sizes / view.n, 1e-9)).T
-    passed = strength > 2 * math.log(strength.size / FALSE_COLUMNS)
-    # Each cluster in turn names its best column, so that a large one cannot take every place.
-    ranks = np.argsort(np.argsort(-strength, axis=0), axis=0)
-    turn = np.where(passed, ranks, view.p).min(axis=1)
-    best = np.argsort(turn, kind="stable")[: NARROW - PLAIN_COLUMNS]
-    return best[turn[best] < view.p]
 
 
 def _missing_with_clusters(sample: Sample) -> Columns:

@@ -13,7 +13,8 @@ from .apart import tells_apart
 from .atypical import CAUSES, Typical, learn_typical, without_atypical
 from .boundaries import LEAST_LEFT, Boundaries, learn_boundaries
 from .clustering import Clustering, Codes, Subjects
-from .sample import Columns, Features, draw_sample
+from .sample import Features, draw_sample
+from .wide import Columns
 
 TOP_COLUMNS = 5
 TOP_SHARE = 1 / 3  # of the best column's correlation with the clusters, to be named beside it
