@@ -3,52 +3,97 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ._agreement.relation import BoundaryRow
 from ._report import plot, text
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from ._report.details import Details
+
 
 @dataclass(frozen=True)
 class Split:
-    """What drives one view's two clusters."""
+    """One view's clusters, and what drives them.
 
-    sizes: dict[Any, int]  # by the cluster's name
-    separation: float  # the distance between the clusters, in standard deviations of the noise
-    top_columns: list[Any]  # names, or positions if there are none; the most telling first
-    unused_columns: list[Any]  # constant or empty
+    Attributes
+    ----------
+    sizes : dict
+        The subjects in each cluster, by its name.
+    separation : float
+        The distance between the nearest two clusters, in standard deviations of the noise.
+    top_columns : list
+        The most telling columns first: their names, or their positions if they have none.
+    unused_columns : list
+        Those that are constant or empty.
+
+    Examples
+    --------
+    >>> import fastclq
+    >>> x, y, _, _ = fastclq.simulate(2000, [0, 5, 0], 4.0, rng=0)
+    >>> split = fastclq.compare(x, y).x_split
+    >>> list(split.sizes), round(split.separation), split.top_columns
+    (['A', 'B'], 10, [1])
+    """
+
+    sizes: dict[Any, int]
+    separation: float
+    top_columns: list[Any]
+    unused_columns: list[Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Whether two views split their subjects into the same two clusters.
+    """Whether two views split their subjects into the same clusters.
+
+    The verdict, p-value and share concern the boundaries that both views draw.
 
     Attributes
     ----------
     verdict : {"differ", "consistent", "undetermined"}
     reason : str
-        Why, in words.
+        Why, in words, with what the verdict covers and where the views part.
     pvalue : float
         For the null hypothesis that the discordant share is at most `tolerance`. NaN when the
-        verdict is undetermined, as are `share` and its interval.
+        verdict is undetermined, as are `share`, its interval and `visible`.
     n : int
         The subjects compared.
     share, share_interval
         The estimated fraction of subjects whose clusters differ, and its 95% interval.
     alpha, tolerance : float
         As given.
+    relation : {"same", "x finer", "y finer", "partly shared", "unrelated"} or None
+        None when the verdict is undetermined.
+    visible : float
+        The share of all possible swaps that cross a boundary which both views draw.
+    independence_pvalue : float
+        For the null hypothesis that the two clusterings are unrelated.
     subjects : DataFrame
-        By id: `x_score` and `y_score` (in standard deviations of the noise, zero at the boundary
-        between the clusters), `x_cluster`, `y_cluster`, `discordance` (the probability that the
-        two differ) and `status` (agree, discordant, uncertain or mislabelled). With labels, also
-        `label` and `odd_one_out` (x, y or label).
+        By id: `x_score` and `y_score` (the distance from the nearest boundary in standard
+        deviations of the noise; with two clusters, negative in the first), `x_cluster`,
+        `y_cluster`, `discordance` (the probability that the two differ), `status` (agree,
+        discordant, uncertain, mislabelled or atypical) and its `cause`. With labels, also `label`
+        and `odd_one_out` (x, y or label).
     left_out : dict
         The ids that were not compared, by reason.
     x_split, y_split : Split or None
-        None for a view that shows no two clusters.
+        None for a view that shows no clusters.
+    notes : list of str
+        How the views were joined and treated.
+
+    Examples
+    --------
+    >>> import fastclq
+    >>> x, y, _, _ = fastclq.simulate(300, [[0, 0], [9, 0], [0, 9]], [[0], [0], [9]], rng=0)
+    >>> result = fastclq.compare(x, y)
+    >>> result.verdict, result.relation, result.crosstab.shape
+    ('consistent', 'x finer', (3, 2))
+    >>> result.boundaries["drawn_by"].tolist()
+    ['x', 'both', 'both']
     """
 
     verdict: str
@@ -59,10 +104,15 @@ class Comparison:
     share_interval: tuple[float, float]
     alpha: float
     tolerance: float
+    relation: str | None
+    visible: float
+    independence_pvalue: float
     subjects: pd.DataFrame = field(repr=False)
     left_out: dict[str, list[Any]] = field(repr=False)
     x_split: Split | None = field(repr=False)
     y_split: Split | None = field(repr=False)
+    notes: list[str] = field(repr=False)
+    _details: Details = field(repr=False)
 
     @property
     def discordant(self) -> list[Any]:
@@ -71,15 +121,51 @@ class Comparison:
 
     @property
     def mislabelled(self) -> list[Any]:
-        """The ids of the subjects whose views agree with each other but not with their label."""
+        """The ids of the subjects whose label is contradicted by every view that was given."""
         return self._with_status("mislabelled")
 
-    def plot(self, figure: Figure | None = None) -> Figure:
-        """Draw the two scores against each other, and name the suspects.
+    @property
+    def atypical(self) -> list[Any]:
+        """The ids of the subjects that belong to no cluster in some view."""
+        return self._with_status("atypical")
 
-        It draws on `figure`, or else on a new pyplot figure, and needs the extra `plot`.
+    @cached_property
+    def crosstab(self) -> pd.DataFrame:
+        """The number of subjects in each of X's clusters (rows) and Y's (columns)."""
+        table = self.subjects.groupby(["x_cluster", "y_cluster"], observed=False).size().unstack()
+        rows, columns = (
+            list(split.sizes) if split else [] for split in (self.x_split, self.y_split)
+        )
+        table.index, table.columns = table.index.astype(object), table.columns.astype(object)
+        return table.loc[rows, columns]
+
+    @cached_property
+    def boundaries(self) -> pd.DataFrame:
+        """A row for each pair of groups, `first` and `second`.
+
+        It has each view's separation of them, who draws the boundary (`drawn_by`: both, x, y or
+        neither), how many subjects the views put on `opposite` sides of it, and how many of those
+        are named as `discordant`.
         """
-        return plot.plot(self, figure)
+        import pandas as pd
+
+        return pd.DataFrame(self._details.boundaries, columns=list(BoundaryRow._fields))
+
+    def plot(self, figure: Figure | None = None) -> Figure:
+        """Draw the scores against each other, and name the suspects.
+
+        With more than two clusters it shows the cross-table and the boundaries most in dispute.
+
+        Parameters
+        ----------
+        figure : matplotlib.figure.Figure, optional
+            By default, a new one of pyplot's. This needs the extra `plot`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        return plot.plot(self, self._details, figure)
 
     def __str__(self) -> str:
         return text.as_text(self)

@@ -9,16 +9,23 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._agreement.evidence import bonferroni_learned, hc_learned
-from ._agreement.learned import check_noise, learn
-from ._agreement.share import Outcome, Profile
+from ._agreement.agreement import Agreement, is_flexible
+from ._agreement.evidence import Outcome, bonferroni_learned, hc_learned, lr_learned
+from ._agreement.judgement import Judgement
+from ._agreement.profile import Profile
+from ._base.checks import as_seed
+from ._clustering.requests import Request
+from ._clustering.views import cluster_views, require_subjects
 from ._data.inputs import as_pair
 from ._higher.variant import as_variant
 from ._known.errors import are_exact_enough
 from ._known.means import Mean
 from ._known.scores import known_scores
 from ._known.statistics import hc_named, known_test
+from ._report.reason import why_undetermined
 from ._results import TestResult
+
+USUAL_ALPHA = 0.05  # as in `compare`, whose undetermined verdict is a NaN here
 
 
 def lr_test(
@@ -66,7 +73,7 @@ def lr_test(
     >>> fastclq.lr_test(x, y).pvalue < 0.01
     True
     """
-    return _run("lr", Profile.test, x, y, theta, eta, noise, rng, workers)
+    return _run("lr", lr_learned, x, y, theta, eta, noise, rng, workers)
 
 
 def hc_test(
@@ -166,7 +173,7 @@ def _run(
     rng: int | np.random.Generator | None,
     workers: int | None,
 ) -> TestResult:
-    check_noise(noise)
+    flexible = is_flexible(noise)
     if (theta is None) != (eta is None):
         given, absent = ("eta", "theta") if theta is None else ("theta", "eta")
         raise ValueError(f"{given} is given but {absent} is not. Give both means, or neither")
@@ -178,14 +185,18 @@ def _run(
     if scores is not None:
         result = TestResult(*known_test(test, scores), scores.n)
     else:
-        model = learn(pair, noise, rng)
-        result = TestResult(math.nan, math.nan, len(model.x.scores))
-        if model.profile is None:
-            warnings.warn(model.obstacle, stacklevel=3)
+        requests, seed = [Request(view, n_clusters=2) for view in (pair.x, pair.y)], as_seed(rng)
+        x, y = cluster_views(requests, None, "auto", seed).views
+        agreement = Agreement(x, y, flexible, pair.x.workers)
+        require_subjects(agreement.n, " with enough values in both views")
+        judgement = Judgement(agreement, USUAL_ALPHA, 0.0, seed)
+        if judgement.obstacle:
+            warnings.warn(why_undetermined(judgement, False), stacklevel=3)
+            result = TestResult(math.nan, math.nan, agreement.n)
         else:
-            result = TestResult(*learned(model.profile))
-        if result.n < pair.x.n:
-            left_out["too many missing values"] = pair.x.n - result.n
+            result = TestResult(*learned(agreement.tested[0].boundary.profile), agreement.n)
+        if agreement.n < len(agreement.placed):
+            left_out["too many missing values"] = len(agreement.placed) - agreement.n
     if left_out:
         counts = ", ".join(f"{count:,} ({reason})" for reason, count in left_out.items())
         warnings.warn(f"Subjects left out: {counts}. compare names them.", stacklevel=3)

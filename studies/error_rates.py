@@ -12,8 +12,9 @@ from functools import partial
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the cells run side by side
 
+import flaws
 import numpy as np
-from noise import BEYOND, GRID, UNSEEN, draw
+from noise import BEYOND, GRID, draw
 
 import fastclq
 
@@ -22,20 +23,25 @@ LENGTHS = (1.5, 2, 3, 5)
 
 
 def outcomes(cell, effort):
-    """For each draw: p-value, interval, subjects called discordant, and how many truly are."""
+    """For each draw: p-value, interval, subjects called discordant, how many of them truly are,
+    how many are in all, their share, and the p-value of independence.
+    """
     cell = dict(cell)
     rng = np.random.default_rng(zlib.crc32(repr(cell).encode()))
-    cell.pop("again", None)  # it only changes the seed
     options = {key: cell.pop(key) for key in ("noise", "tolerance") if key in cell}
     rows, padding = [], cell.pop("padding", 0)
     for _ in range(math.ceil(cell.pop("draws") * effort)):
-        views = draw(rng, **cell)
+        if "case" in cell:
+            *views, truth, options = getattr(flaws, cell["case"])(rng)
+        else:
+            views = (flaws.many_clusters if "count" in cell else draw)(rng, **cell)
+            truth = np.arange(cell.get("discordant", 0))
         if padding:
             views = [np.c_[view, rng.standard_normal((len(view), padding))] for view in views]
         result = fastclq.compare(*views, workers=1, **options)
-        called = np.array(result.discordant)
-        truly = (called < cell.get("discordant", 0)).sum()
-        rows.append((result.pvalue, *result.share_interval, len(called), truly))
+        called = result.discordant
+        counts = len(called), np.isin(called, truth).sum(), len(truth), len(truth) / result.n
+        rows.append((result.pvalue, *result.share_interval, *counts, result.independence_pvalue))
     return np.array(rows)
 
 
@@ -60,7 +66,7 @@ def row(*cells):
 
 
 def false_alarm_rows(run, kinds, sizes, share=0.0):
-    """In percent: the rate over all cells and the highest in any one; then undetermined."""
+    """In percent: the rate over all lengths and the highest at any one; then undetermined."""
     names = [f"n = {n:,}, p = {columns}" for n, columns, _ in sizes]
     heading("Noise", *names, *(f"Undetermined, a {which}" for which in ("<= 2", ">= 3")))
     for kind in kinds:
@@ -72,26 +78,18 @@ def false_alarm_rows(run, kinds, sizes, share=0.0):
             cells = [common | {"length": a} | v for a in LENGTHS for v in variants]
             results = run(cells)
             close, clear = close + results[: len(cells) // 2], clear + results[len(cells) // 2 :]
-            rates = [
-                settled_rate(run, cell, [result])
-                for cell, result in zip(cells, results, strict=True)
-                if undetermined([result]) < 0.75
+            by_length = [
+                results[k : k + len(variants)] for k in range(0, len(cells), len(variants))
             ]
+            rates = [rate(each) for each in by_length if undetermined(each) < 0.5]
             shown.append(f"{100 * rate(results):.1f} ({100 * max(rates):.1f})" if rates else "none")
         row(kind, *shown, *(f"{100 * undetermined(part):.1f}" for part in (close, clear)))
 
 
-def settled_rate(run, cell, results):
-    """A rate over 6% may be chance, so its cell is drawn again until it has 800 draws or more."""
-    while rate(results) > 0.06 and len(results) * cell["draws"] < 800:
-        results += run([cell | {"again": len(results) + k} for k in range(2)])
-    return rate(results)
-
-
 def false_alarms(run):
-    sizes = [(200, 1, 400), (1000, 1, 400), (30_000, 1, 60), (100_000, 1, 60)]
-    sizes += [(200, 20, 300), (1000, 20, 300), (100_000, 20, 20)]
-    false_alarm_rows(run, GRID + BEYOND + UNSEEN, sizes)
+    sizes = [(200, 1, 400), (1000, 1, 400), (50_000, 1, 60)]
+    sizes += [(200, 20, 300), (1000, 20, 300), (50_000, 20, 20)]
+    false_alarm_rows(run, GRID + BEYOND, sizes)
 
 
 def tolerance(run):
@@ -156,7 +154,7 @@ def intervals(run):
         every = [each[~np.isnan(each[:, 0])] for each in every]
         covered = [((each[:, 1] <= share) & (share <= each[:, 2])).mean() for each in every]
         width = np.nanmean([group[2][:, 2] - group[2][:, 1] for group in groups])
-        called, right = np.concatenate(every)[:, 3:].sum(axis=0)
+        called, right = np.concatenate(every)[:, 3:5].sum(axis=0)
         row(
             str(share),
             np.mean(covered),
@@ -183,7 +181,37 @@ def wide(run):
         row(k, rate([result]), undetermined([result]), exact)
 
 
-STUDIES = false_alarms, tolerance, small_levels, gaussian, power, intervals, one_cluster, wide
+def flawed(run):
+    names = "Consistent", "Differ", "Undetermined", "p <= 0.001", "Covered", "Named", "Wrong names"
+    heading("Flaw", *names)
+    cells = [{"case": case.__name__, "draws": 1000} for case in flaws.CASES]
+    for cell, result in zip(cells, run(cells), strict=True):
+        p, low, high, called, right, truth, share, _ = result.T
+        covered = ((low <= share) & (share <= high)).sum() / max((p >= 0).sum(), 1)
+        verdicts = (each.mean() for each in (p > 0.05, p <= 0.05, np.isnan(p), p <= 0.001))
+        named = right.sum() / truth.sum() if truth.any() else ""
+        row(cell["case"].replace("_", " "), *verdicts, covered, named, (called - right).mean())
+
+
+def many(run):
+    counts = 3, 5, 10
+    heading("Noise", *(f"{k} clusters" for k in counts), "Found", "Named", "Names that are right")
+    for kind in *GRID[:3], GRID[4], "Student t3":
+        cells = [{"n": 100 * k, "count": k, "apart": 6} for k in counts]
+        cells.append({"n": 1000, "count": 5, "apart": 8, "discordant": 6})
+        *clean, planted = run([cell | {"kind": kind, "draws": 400} for cell in cells])
+        called, right, truth = planted[:, 3:6].sum(axis=0)
+        found = (planted[:, 0] <= 0.05).mean()
+        row(kind, *(rate([each]) for each in clean), found, right / truth, right / called)
+    heading("Independent clusterings", "Differ", "Independence rejected at 0.05")
+    common = {"apart": 8, "independent": True, "draws": 500}
+    results = run([common | {"n": 60 * k, "count": k} for k in (2, *counts)])
+    for k, result in zip((2, *counts), results, strict=True):
+        row(f"{k} clusters", *(result[:, [0, -1]] <= 0.05).mean(axis=0))
+
+
+STUDIES = [false_alarms, tolerance, small_levels, gaussian, power, intervals, one_cluster, wide]
+STUDIES += [flawed, many]
 TABLES = {study.__name__: study for study in STUDIES}
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Simulated views whose noise is not the paper's. The tests draw from here too."""
+"""Simulated views whose noise is not the paper's. The tests draw from here too.
+
+The calibration is fitted on other laws, those of scripts/random_noise.py.
+"""
 
 from functools import cache
 
@@ -22,7 +25,7 @@ LAWS = {
 }
 GRID = list(LAWS)[:5]
 BEYOND = [
-    *list(LAWS)[5:10],
+    *list(LAWS)[5:],
     "counts",
     "zero-inflated",
     "rounded",
@@ -34,12 +37,6 @@ BEYOND = [
     "unequal spreads",
     "depth",
     "5% contaminated",
-]
-# No constant of the model was set on these.
-UNSEEN = [
-    "logistic",
-    "beta(2, 5)",
-    "Gumbel",
     "negative binomial",
     "multivariate t5",
 ]
@@ -86,9 +83,16 @@ def _view(rng, cluster, mean, normal, kind):
         # Neighbouring columns correlate by one half; the signal alternates in sign.
         normal = (normal + np.roll(normal, 1, axis=1)) / np.sqrt(2 + 2 * (normal.shape[1] == 1))
         mean = mean * np.where(np.arange(normal.shape[1]) % 4 < 2, 1, -1)
-    elif kind in LAWS and kind != "Gaussian":
-        normal = _quantiles(kind)[((normal + 7) * 2**14 + 0.5).astype(np.intp)]
+    elif kind in LAWS:
+        normal = shaped_noise(normal, kind)
     return cluster * mean + (-cluster * normal if kind.endswith("facing") else normal)
+
+
+def shaped_noise(normal, kind):
+    """Standard normal noise, turned into one of LAWS with the same mean and variance."""
+    if kind == "Gaussian":
+        return normal
+    return _quantiles(kind)[((normal + 7) * 2**14 + 0.5).astype(np.intp)]
 
 
 @cache

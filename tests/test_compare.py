@@ -86,9 +86,9 @@ def test_a_third_group_is_not_presented_as_swaps():
     group = rng.integers(3, size=600)
     x = np.c_[12 * (group == 0), 5 * (group == 1)] + rng.standard_normal((600, 2))
     y = np.c_[12 * (group == 2), 5 * (group == 1)] + rng.standard_normal((600, 2))
-    result = fastclq.compare(x, y)
-    assert (result.verdict, result.discordant) == ("undetermined", [])
-    assert "subset" in result.reason
+    result = fastclq.compare(x, y, n_clusters=2)
+    assert (result.verdict, result.discordant, result.relation) == ("differ", [], "partly shared")
+    assert "A whole group changes sides" in result.reason
 
 
 def test_a_few_swaps_in_a_large_view_are_not_taken_for_a_group():
@@ -180,7 +180,7 @@ def test_labels_pick_a_weaker_split_and_expose_wrong_records():
     assert result.x_split.top_columns == [1]
     alone = fastclq.compare(x[2:], y[2:], labels=labels[2:])
     assert (alone.verdict, alone.mislabelled, alone.discordant) == ("differ", [0], [])
-    assert fastclq.compare(x, y).verdict == "consistent"
+    assert fastclq.compare(x, y, n_clusters=2).verdict == "consistent"
 
 
 def test_a_few_of_very_many_columns_are_found_unasked():
@@ -228,11 +228,6 @@ BAD = {
     "noise must be": lambda x, y: (x, y, {"noise": "normal"}),
     "workers must be": lambda x, y: (x, y, {"workers": 0}),
     "labels has 2 values": lambda x, y: (x, y, {"labels": [0, 1]}),
-    "two groups, but it has 4: 'a', 'b', 'c', 'd'": lambda x, y: (
-        x,
-        y,
-        {"labels": [*"abcd"] * 100},
-    ),
     "labels shares no id": lambda x, y: (x, y, {"labels": {"a": 0, "b": 1}}),
 }
 

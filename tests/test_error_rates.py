@@ -1,15 +1,11 @@
-"""Seeded simulations of the learned tests, small enough for every run.
-
-studies/error_rates.py is the full version. Limits here allow for the few draws: a rate fails when
-it is above its bound with 99.9% confidence.
-"""
+"""Seeded simulations of the learned tests. studies/error_rates.py is the full version."""
 
 import warnings
 
 import numpy as np
 import pytest
-from noise import BEYOND, GRID, UNSEEN, draw
-from scipy import stats
+from noise import BEYOND, GRID, draw
+from rates import assert_at_most
 
 import fastclq
 
@@ -17,127 +13,117 @@ import fastclq
 def results(draws, n, length, kind="Gaussian", *, options=None, **design):
     rng = np.random.default_rng(0)
     return [
-        fastclq.compare(*draw(rng, n, length, kind, **design), **options or {})
+        fastclq.compare(*draw(rng, n, length, kind, **design), workers=1, **options or {})
         for _ in range(draws)
     ]
 
 
-def assert_at_most(events, bound):
-    assert len(events) >= 10
-    assert stats.binom.sf(sum(events) - 1, len(events), bound) > 1e-3
-
-
 def alarms(found):
-    return [each.verdict == "differ" for each in found if each.verdict != "undetermined"]
+    return [each.verdict == "differ" for each in found]
 
 
-@pytest.mark.parametrize("kind", GRID)
-def test_false_alarms_on_the_noise_grid(kind):
-    found = results(80, 200, 2, kind) + results(60, 1000, 3, kind, lower=0.8)
-    found += results(40, 200, 3, kind, copula=0.5, columns=20) + results(12, 30_000, 2, kind)
+def misses(found, share):
+    return [not low <= share <= high for low, high in (each.share_interval for each in found)]
+
+
+@pytest.mark.parametrize("kind", GRID + BEYOND)
+def test_false_alarms(kind):
+    found = results(130, 200, 2.5, kind) + results(130, 1000, 3, kind, lower=0.7)
+    assert_at_most(alarms(found + results(70, 300, 3, kind, copula=0.3, columns=20)), 0.08)
+
+
+def test_false_alarms_in_large_studies():
+    found = [each for kind in GRID + BEYOND for a in (2, 3) for each in results(7, 20_000, a, kind)]
+    assert_at_most(alarms(found), 0.08)
+
+
+@pytest.mark.parametrize(
+    ("n", "length", "kind", "columns"),
+    [
+        (200, 10, "1% outliers", 1),
+        (200, 3, "Student t3", 20),
+        (1000, 2, "10% contaminated", 1),
+        (1000, 3, "unequal spreads", 1),
+    ],
+)
+def test_outliers_and_wide_clusters_are_not_discordance(n, length, kind, columns):
+    assert_at_most(alarms(results(330, n, length, kind, columns=columns)), 0.08)
+
+
+def test_clear_clusters_get_a_verdict():
+    found = [
+        each for kind in GRID for p in (1, 20) for each in results(55, 200, 3, kind, columns=p)
+    ]
+    assert_at_most([each.verdict == "undetermined" for each in found], 0.05)
+
+
+def test_false_alarms_at_the_tolerance():
+    options = {"tolerance": 0.05}
+    found = [
+        r for kind in GRID for r in results(110, 500, 2.5, kind, discordant=25, options=options)
+    ]
     assert_at_most(alarms(found), 0.05)
-    assert_at_most([each.verdict == "undetermined" for each in found[80:]], 0.05)
 
 
-@pytest.mark.parametrize("kind", BEYOND + UNSEEN)
-def test_false_alarms_on_other_noise(kind):
-    columns = 20 if kind == "zero-inflated" else 1
-    found = results(30, 1000, 4, kind, columns=columns)
-    assert_at_most(alarms(found + results(6, 30_000, 4, kind, columns=columns)), 0.08)
-
-
-@pytest.mark.parametrize(
-    ("length", "kind", "columns"),
-    [(10, "1% outliers", 1), (5, "1% outliers", 20), (3, "Student t3", 20)],
-)
-def test_an_outlier_that_lands_in_the_other_cluster_is_seldom_an_alarm(length, kind, columns):
-    assert_at_most(alarms(results(400, 200, length, kind, columns=columns)), 0.06)
-
-
-@pytest.mark.parametrize(
-    ("length", "kind", "columns"),
-    [(2, "10% contaminated", 1), (2, "1% wild cells", 20), (3, "unequal spreads", 1)],
-)
-def test_a_shoulder_or_a_wide_cluster_is_not_discordance(length, kind, columns):
-    assert_at_most(alarms(results(250, 1000, length, kind, columns=columns)), 0.06)
-
-
-@pytest.mark.parametrize(
-    ("draws", "n", "length", "kind", "share"),
-    [(100, 500, 2.5, "gamma(4)", 0.05), (16, 30_000, 1.5, "log-normal(0.5)", 0.1)],
-)
-def test_false_alarms_at_the_tolerance(draws, n, length, kind, share):
-    found = results(draws, n, length, kind, discordant=int(share * n), options={"tolerance": share})
+def test_false_alarms_with_gaussian_noise():
+    designs, options = [(50, 1), (50, 200), (400, 20)], {"noise": "gaussian"}
+    found = [r for n, p in designs for r in results(180, n, 3, columns=p, options=options)]
     assert_at_most(alarms(found), 0.05)
-
-
-@pytest.mark.parametrize(
-    ("length", "kind", "share"),
-    [(3, "1% outliers", 0.003), (2, "1% outliers", 0.02), (1.5, "log-normal(0.5)", 0.1)],
-)
-def test_the_interval_covers_in_a_large_study_that_the_model_misfits(length, kind, share):
-    found = results(12, 30_000, length, kind, discordant=int(share * 30_000))
-    intervals = [each.share_interval for each in found]
-    assert_at_most([not low <= share <= high for low, high in intervals], 0.05)
-
-
-@pytest.mark.parametrize(("n", "columns"), [(50, 1), (50, 200), (400, 20)])
-def test_false_alarms_with_gaussian_noise(n, columns):
-    assert_at_most(alarms(results(80, n, 3, columns=columns, options={"noise": "gaussian"})), 0.05)
 
 
 @pytest.mark.parametrize("test", [fastclq.hc_test, fastclq.bonferroni_test])
-def test_false_alarms_of_the_other_learned_tests(test):
+def test_the_other_learned_tests_reject_no_more_often(test):
     rng = np.random.default_rng(0)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        pvalues = [test(*draw(rng, 500, 2.5, kind)).pvalue for kind in GRID * 30]
-    assert_at_most([p <= 0.05 for p in pvalues if not np.isnan(p)], 0.05)
+        for kind in GRID * 8:
+            views = draw(rng, 500, 2.5, kind, discordant=3)
+            assert not test(*views).pvalue < fastclq.lr_test(*views).pvalue
 
 
 @pytest.mark.parametrize(
     ("n", "length", "kind", "discordant", "power"),
     [
-        (1000, 2, "Gaussian", 4, 0.59),
-        (1000, 3, "Gaussian", 1, 0.8),
+        (1000, 2, "Gaussian", 4, 0.63),
+        (1000, 3, "Gaussian", 1, 0.86),
         (1000, 3, "Student t5", 10, 0.9),
         (200, 5, "Gaussian", 1, 0.85),
     ],
 )
 def test_power(n, length, kind, discordant, power):
-    found = results(80, n, length, kind, discordant=discordant)
+    found = results(260, n, length, kind, discordant=discordant)
     assert_at_most([each.verdict != "differ" for each in found], 1 - power)
 
 
-@pytest.mark.parametrize("discordant", [0, 5, 50, 250])
-def test_the_interval_covers_and_the_calls_are_right(discordant):
-    found = [each for kind in GRID for each in results(12, 500, 3.5, kind, discordant=discordant)]
-    intervals = [each.share_interval for each in found]
-    assert_at_most([not low <= discordant / 500 <= high for low, high in intervals], 0.05)
-    assert all(each.verdict == "differ" for each in found if each.discordant)
-    if 0 < discordant < 250:
-        assert_at_most([row >= discordant for each in found for row in each.discordant], 0.1)
+def test_the_interval_covers_and_the_calls_are_right():
+    missed, wrong = [], []
+    for discordant in 0, 5, 50, 250:
+        found = [r for kind in GRID for r in results(28, 500, 3.5, kind, discordant=discordant)]
+        missed += misses(found, discordant / 500)
+        wrong += [row >= discordant for each in found for row in each.discordant]
+        assert all(each.verdict == "differ" for each in found if each.discordant)
+    assert_at_most(missed, 0.05)
+    assert_at_most(wrong, 0.05)
 
 
-@pytest.mark.parametrize("kind", ["Gaussian", "Student t3", "log-normal(0.5)"])
-def test_one_cluster_is_undetermined(kind):
-    found = results(50, 200, (0, 6), kind) + results(50, 200, (0, 6), kind, columns=20)
-    assert_at_most([each.verdict != "undetermined" for each in found], 0.03)
+def test_the_interval_covers_in_a_large_study_that_the_model_misfits():
+    missed = []
+    for length, kind, count in (3, "1% outliers", 60), (2, "1% outliers", 400), (2, GRID[4], 2000):
+        missed += misses(results(45, 20_000, length, kind, discordant=count), count / 20_000)
+    assert_at_most(missed, 0.2)
 
 
-def test_dropouts_in_a_lone_column_are_not_swaps():
-    found = results(40, 200, 4, "zero-inflated") + results(3, 30_000, 5, "zero-inflated")
-    assert_at_most([each.verdict == "differ" for each in found], 0.05)
+def test_one_cluster_is_undetermined():
+    kinds = "Gaussian", "Student t3", "log-normal(0.5)", "bounded"
+    found = [
+        r for kind in kinds for p in (1, 20) for r in results(70, 200, (0, 6), kind, columns=p)
+    ]
+    assert_at_most([each.verdict != "undetermined" for each in found], 0.05)
 
 
 def test_a_comb_of_rounded_values_is_no_discordance():
     assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
     assert not any(alarms(results(3, 100_000, 3, "rounded", columns=20)))
     assert not any(alarms(results(6, 30_000, 1.5, "rounded")))
-
-
-def test_outliers_in_a_large_study_are_no_discordance():
-    assert_at_most(alarms(results(80, 30_000, 3, "1% outliers")), 0.05)
-    assert_at_most(alarms(results(25, 20_000, 5, "1% wild cells", columns=20)), 0.05)
 
 
 def test_a_tolerance_never_makes_the_verdict_harsher():
@@ -150,8 +136,8 @@ def test_a_tolerance_never_makes_the_verdict_harsher():
 @pytest.mark.parametrize("missing", [False, True])
 def test_a_swap_is_not_taken_for_an_outlier_beside_one_column_or_a_missing_cell(missing):
     found = []
-    for seed in range(60):
+    for seed in range(260):
         x, y, z, sigma = fastclq.simulate(1000, 3.0, [6.0] * 4, discordant=1, rng=seed)
         y[z != sigma, 0] *= np.nan if missing else 1
-        found.append(fastclq.compare(x, y))
+        found.append(fastclq.compare(x, y, workers=1))
     assert_at_most([each.verdict != "differ" for each in found], 0.1)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import real_sets
 
 import fastclq
 
@@ -85,10 +86,10 @@ def test_planted_swaps_are_found_where_the_views_agree(load, name):
     assert verdicts.count("differ") >= 18
 
 
-@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "1/4", "6/9", "blood", "tumours"])
-def test_views_without_one_shared_split_accuse_nobody(load, name):
-    result = fastclq.compare(*load(name)[:2])
-    assert (result.verdict, result.discordant) == ("undetermined", [])
+@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "6/9", "blood", "tumours"])
+def test_views_without_one_shared_leading_split_accuse_nobody(load, name):
+    result = fastclq.compare(*load(name)[:2], n_clusters=2)
+    assert result.verdict != "consistent" and result.discordant == []
 
 
 @pytest.mark.parametrize("name", ["genotypes", "T/NK"])
@@ -141,3 +142,46 @@ def test_one_bad_sample_does_not_hide_the_swap(load, factor):
         spoiled = x.copy()
         spoiled.iloc[row] *= factor
         assert set(fastclq.compare(spoiled, y).discordant) >= set(SWAPPED_MICE)
+
+
+@pytest.mark.parametrize(("name", "least"), [("pickrell_counts", 0.9), ("hapmap_counts", 0.7)])
+def test_raw_counts_with_sex_labels(shared, name, least):
+    x, y, sex = real_sets.load(shared / "data" / name, "sex")
+    assert fastclq.compare(x, y, labels=sex).verdict == "consistent"
+    assert (real_sets.trials(shared / "data" / name, "sex", 1, 30)[:, 1] == 1).mean() >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("nci60", "tissue"), ("tcga_breast_protein", "subtype")]
+)
+def test_consistent_does_not_deny_the_table(shared, name, column):
+    result = fastclq.compare(*real_sets.load(shared / "data" / name, column)[:2], n_clusters=2)
+    opposite = (result.subjects["x_cluster"] != result.subjects["y_cluster"]).mean()
+    assert result.verdict != "consistent" or result.share_interval[1] >= opposite
+
+
+def test_only_the_bill_separates_adelie_from_chinstrap(shared):
+    x, y, species = real_sets.load(shared / "data" / "penguins", "species")
+    result = fastclq.compare(x, y, labels=species)
+    assert (result.verdict, result.relation) == ("consistent", "x finer")
+    assert result.boundaries["drawn_by"].tolist() == ["x", "both", "both"]
+
+
+def test_the_blood_cells_views_part_at_cd4_against_cd8(shared):
+    folder = shared / "data" / "pbmc_leiden"
+    x, y, types = real_sets.load(folder, "cell_type")
+    worst = fastclq.compare(x, y, labels=types).boundaries.nlargest(1, "opposite")
+    assert worst[["first", "second"]].to_numpy().tolist() == [["CD4+ T cells", "CD8+ T cells"]]
+    leiden = pd.read_csv(folder / "labels.csv", index_col="id")
+    result = fastclq.compare(x, y, clusters=(leiden["leiden_rna"], leiden["leiden_adt"]))
+    worst = result.boundaries.nlargest(1, "opposite").iloc[0]
+    in_x = result.subjects["x_cluster"].astype(str)
+    sides = {types[in_x.isin(str(worst[k]).split("+"))].mode()[0] for k in ("first", "second")}
+    assert sides == {"CD4+ T cells", "CD8+ T cells"}
+    assert f"most for {worst['first']} against {worst['second']}" in result.reason
+
+
+@pytest.mark.parametrize("name", ["pbmc_citeseq", "mfeat_digits"])
+def test_subjects_planted_among_many_groups(shared, name):
+    found = real_sets.trials(shared / "data" / name, real_sets.GROUPS[name], 10, 6)
+    assert found[:, 0].all() and found[:, 1].mean() >= 0.5

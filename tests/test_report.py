@@ -85,3 +85,21 @@ def test_an_undetermined_result_has_every_form():
 @pytest.mark.parametrize(("share", "shown"), [(0, "0%"), (3e-6, "0.00030%"), (0.452, "45%")])
 def test_a_share_keeps_two_digits(awkward, share, shown):
     assert f"Discordant share   {shown} (" in str(replace(awkward, share=share))
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_many_clusters_have_every_form(count):
+    means = 9 * np.eye(count)
+    x, y, z, sigma = fastclq.simulate(60 * count, means, means, discordant=3, rng=0)
+    result = fastclq.compare(x, y, labels=z)
+    planted = set(map(str, np.flatnonzero(z != sigma)))
+    assert set(draw(result)) >= planted == set(map(str, result.discordant))
+    lines = str(result).splitlines()
+    assert max(map(len, lines)) <= 90 and len(lines) < 50 + count
+    assert "Where the views part" in lines and "Subjects by cluster" in result._repr_html_()
+
+
+def test_atypical_subjects_are_marked_and_named_in_the_plot():
+    x, y = example_views()
+    x.loc["S100"] = 0
+    assert "S100" in draw(fastclq.compare(x, y))

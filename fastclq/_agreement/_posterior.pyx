@@ -10,13 +10,26 @@ import numpy as np
 
 from fastclq._data._dense import gram
 
-from fastclq._agreement.likelihood cimport PARAMETERS, Mixture, mixture_laws, mixture_likelihood
-from fastclq._agreement.margins cimport MOST_BINS, Margin
+from fastclq._agreement.likelihood cimport (
+    ANGLE, BALANCE, CORRELATION, DIRECTION, PARAMETERS, SHIFT, Mixture, mixture_laws,
+    mixture_likelihood,
+)
+from fastclq._agreement.margins cimport (
+    CONTAMINATION, LOCATION, MOST_BINS, PEAK, SCALE, SHAPE, SKEW, STEP, TAIL, Margin,
+)
 from fastclq._base.simd cimport simd, simd_log
 from fastclq._data.rows cimport dot
 
+# Python reads the layout of the parameters from here.
+globals().update(
+    LOCATION=LOCATION, SCALE=SCALE, SKEW=SKEW, CONTAMINATION=CONTAMINATION, TAIL=TAIL, PEAK=PEAK,
+    STEP=STEP, SHAPE=SHAPE, ANGLE=ANGLE, BALANCE=BALANCE, DIRECTION=DIRECTION,
+    CORRELATION=CORRELATION, SHIFT=SHIFT, PARAMETERS=PARAMETERS,
+)
+
 cdef enum:
     MOST_EFFECTS = 96
+    MOST_STEPS = 300
 
 cdef struct Prior:
     const double* mean
@@ -49,19 +62,21 @@ cdef double log_posterior(Mixture* model, const Prior* prior, const double* poin
 
 
 cdef double climb(Mixture* model, const Prior* prior, double* point, double* covariance,
-                  double rival) noexcept nogil:
+                  double rival, double* shortfall) noexcept nogil:
     """BFGS from a given curvature, which lets one fit hand what it learned to the next.
 
     Directions in which `covariance` is zero stay fixed. Returns the value at the top, which need
-    be less exact the further it lies below a `rival` value.
+    be less exact the further it lies below a `rival` value. `shortfall` is the gain that was still
+    foreseen at the end, in units of the gain that is worth a step.
     """
     cdef double[MOST_EFFECTS] gradient, new_gradient, new_point, step
     cdef double value = log_posterior(model, prior, point, gradient), new_value = 0, gain, length
     cdef Py_ssize_t size = prior.effects, k, _
-    for _ in range(300):
+    for _ in range(MOST_STEPS):
         multiply(covariance, gradient, size, step)
         gain = dot(&step[0], 1, gradient, size)
-        if gain < 2e-3 * max(1.0, (rival - value) / 20):
+        shortfall[0] = fabs(gain) / (2e-3 * max(1.0, (rival - value) / 20))
+        if shortfall[0] < 1:
             break
         length = 1
         for k in range(size):
@@ -119,7 +134,7 @@ cdef class Posterior:
     def __init__(self, margins, prior, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] columns,
                  const double[::1] counts, bint poisson):
         cdef const double[:, :, ::1] basis = margins.basis
-        cdef const double[:, ::1] widths = margins.widths, strays = margins.strays
+        cdef const double[:, ::1] widths = margins.widths, outliers = margins.outliers
         cdef const double[::1] mean = margins.prior_mean, loading = prior.loading
         cdef const Py_ssize_t[::1] parameter = prior.parameter, effect = prior.effect
         cdef double[::1] memory = np.empty(sizeof(Mixture) // 8 + 1)
@@ -140,7 +155,7 @@ cdef class Posterior:
             margin.size, margin.anchor = margins.sizes[m], margins.anchors[m]
             margin.first_reached, margin.last_reached = margins.reached[m]
             margin.basis, margin.widths = &basis[m, 0, 0], &widths[m, 0]
-            margin.strays, margin.has_strays = &strays[m, 0], strays[m, 0] > 0
+            margin.outliers = &outliers[m, 0]
             for j in range(margin.size):
                 margin.log_widths[j] = simd_log(widths[m, j])
 
@@ -176,11 +191,11 @@ cdef class Posterior:
         return information
 
     def maximise(self, double[::1] point, double[:, ::1] covariance, double rival):
-        """The greatest log posterior. Moves `point` there, and updates `covariance`."""
-        cdef double value
+        """The greatest log posterior and its shortfall. Updates `point` and `covariance`."""
+        cdef double value, shortfall = 0
         with nogil:
-            value = climb(self.model, &self.prior, &point[0], &covariance[0, 0], rival)
-        return value
+            value = climb(self.model, &self.prior, &point[0], &covariance[0, 0], rival, &shortfall)
+        return value, shortfall
 
     def laws(self, point):
         cdef double[::1] parameters = self.parameters(point)

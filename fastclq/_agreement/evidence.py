@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from .._higher.supremum import hc_of_log_odds
 from .._higher.tails import null_tail
 from .._higher.variant import Variant
-from .share import Outcome, Profile
+from .profile import Profile
+
+Outcome = tuple[float, float]  # a statistic and its p-value
+
+
+def lr_learned(profile: Profile) -> Outcome:
+    return profile.statistic, profile.pvalue
 
 
 def hc_learned(profile: Profile, variant: Variant) -> Outcome:
@@ -38,7 +44,7 @@ def bonferroni_learned(profile: Profile) -> Outcome:
 
 
 def _no_surer_than_lr(profile: Profile, statistic: float, pvalue: float) -> Outcome:
-    return Outcome(statistic, max(pvalue, profile.test().pvalue), profile.n)
+    return statistic, max(pvalue, profile.pvalue)
 
 
 def _ranked_cells(profile: Profile) -> tuple[NDArray[Any], ...]:

@@ -10,33 +10,38 @@ from fastclq._data.rows cimport dot
 
 cdef enum:
     MOST_BINS = 584
-    SHAPE = 16  # parameters of a margin: h at its anchor, then the coefficients of the basis
+    # A margin's parameters: h at its anchor, then the coefficients of the basis.
+    LOCATION = 0
+    SCALE = 1
     SKEW = 2  # divides the rise by about 1 + skew * basis, which makes a log-normal exactly
-    STRAY = 3  # the root of the odds that a score is a stray, and follows `strays` in place of h
+    CONTAMINATION = 3  # the root of the odds that a score follows `outliers` in place of h
+    TAIL = 4
+    PEAK = 5
+    STEP = 6  # the first of the local steps
+    SHAPE = 16  # their number
 
 cdef struct Margin:
     Py_ssize_t size, anchor
     # The bins that a discordant subject can reach. An outlier on the other cluster's far side is
     # no sign of this one.
     Py_ssize_t first_reached, last_reached
-    bint has_strays
     const double* basis
     const double* widths
-    const double* strays
+    const double* outliers
     double log_widths[MOST_BINS]
     # Each edge's h, with its derivatives by the shape.
     double h[MOST_BINS]
     double slopes[MOST_BINS * SHAPE]
     # Each bin's log probability and mean normal score, and their derivatives by h at its two edges
-    # and by the strays' parameter.
+    # and by the contamination.
     double log_mass[MOST_BINS]
     double mass_low[MOST_BINS]
     double mass_high[MOST_BINS]
-    double mass_stray[MOST_BINS]
+    double mass_outlying[MOST_BINS]
     double score[MOST_BINS]
     double score_low[MOST_BINS]
     double score_high[MOST_BINS]
-    double score_stray[MOST_BINS]
+    double score_outlying[MOST_BINS]
     # The log likelihood's derivatives by log_mass and by score.
     double by_mass[MOST_BINS]
     double by_score[MOST_BINS]
@@ -49,8 +54,8 @@ cdef inline double fill_margin(Margin* margin, const double* shape, double subje
     fill_bins(margin)
     cdef double penalty = (second_mode_penalty(margin, -1, subjects, gradient)
                            + second_mode_penalty(margin, 1, subjects, gradient))
-    if margin.has_strays:
-        add_strays(margin, shape[<int>STRAY])
+    if shape[<int>CONTAMINATION] != 0:
+        contaminate(margin, shape[<int>CONTAMINATION])
     return penalty
 
 
@@ -110,30 +115,32 @@ cdef inline void fill_bins(Margin* margin) noexcept nogil:
         margin.log_mass[j] = simd_log(mass) - 0.5 * nearest * nearest - 0.9189385332046728
         margin.mass_low[j], margin.mass_high[j], margin.score[j] = -at_low, at_high, score
         margin.score_low[j], margin.score_high[j] = at_low * (score - a), at_high * (b - score)
-        margin.mass_stray[j] = margin.score_stray[j] = margin.by_mass[j] = margin.by_score[j] = 0
+        margin.mass_outlying[j] = margin.score_outlying[j] = 0
+        margin.by_mass[j] = margin.by_score[j] = 0
 
 
-cdef inline void add_strays(Margin* margin, double root) noexcept nogil:
-    """Mix in strays, whose normal score is zero: they tell nothing of the other view."""
-    cdef double bounded = 1 / (1 + 25 * root * root)  # keeps strays under 4% of a cluster
+cdef inline void contaminate(Margin* margin, double root) noexcept nogil:
+    """Mix in outliers, whose normal score is zero: they tell nothing of the other view."""
+    cdef double bounded = 1 / (1 + 25 * root * root)  # keeps outliers under 4% of a cluster
     cdef double odds = root * root * bounded + 1e-30, odds_slope = 2 * root * bounded * bounded
-    cdef double[MOST_BINS] strays
-    cdef double density, stray, regular, pull, score
+    cdef double[MOST_BINS] outliers
+    cdef double density, moved, regular, pull, score
     cdef Py_ssize_t j
-    memcpy(strays, margin.strays, margin.size * sizeof(double))
+    memcpy(outliers, margin.outliers, margin.size * sizeof(double))
     for j in range(margin.size):
         regular = simd_exp(margin.log_mass[j])
-        density = regular + odds * strays[j]
-        pull = strays[j] / density
-        stray, score = odds * pull, margin.score[j]
-        regular /= density  # far out, 1 - stray would be rounding noise, times huge slopes
+        density = regular + odds * outliers[j]
+        pull = outliers[j] / density
+        score = margin.score[j]
+        moved = score * odds * pull
+        regular /= density  # far out, 1 - odds * pull would be rounding noise, times huge slopes
         margin.log_mass[j], margin.score[j] = simd_log(density / (1 + odds)), regular * score
         margin.mass_low[j] *= regular
         margin.mass_high[j] *= regular
-        margin.score_low[j] = regular * margin.score_low[j] + score * stray * margin.mass_low[j]
-        margin.score_high[j] = regular * margin.score_high[j] + score * stray * margin.mass_high[j]
-        margin.mass_stray[j] = odds_slope * (pull - 1 / (1 + odds))
-        margin.score_stray[j] = -regular * score * odds_slope * pull
+        margin.score_low[j] = regular * margin.score_low[j] + moved * margin.mass_low[j]
+        margin.score_high[j] = regular * margin.score_high[j] + moved * margin.mass_high[j]
+        margin.mass_outlying[j] = odds_slope * (pull - 1 / (1 + odds))
+        margin.score_outlying[j] = -regular * score * odds_slope * pull
 
 
 cdef inline double second_mode_penalty(const Margin* margin, Py_ssize_t way, double subjects,
@@ -142,16 +149,18 @@ cdef inline double second_mode_penalty(const Margin* margin, Py_ssize_t way, dou
 
     It grows with n as the likelihood does: a cluster with a second mode could explain anything.
     """
-    cdef Py_ssize_t j = margin.anchor - (way < 0)
+    cdef Py_ssize_t j = margin.anchor - (way < 0), lowest = j
     cdef double distance = 0, penalty = 0, rise, weight
     while 0 < j + way < margin.size - 1:
         rise = (margin.log_mass[j + way] - margin.log_widths[j + way]
-                - (margin.log_mass[j] - margin.log_widths[j]))
+                - (margin.log_mass[lowest] - margin.log_widths[lowest]))
         if distance >= 1 and rise > 0:
-            weight = 50 * subjects * simd_exp(margin.log_mass[j + way])
+            weight = 10 * subjects * simd_exp(margin.log_mass[j + way])
             penalty += weight * rise * rise
             add_slopes(margin, j + way, -weight * rise * (2 + rise), 0, gradient)
-            add_slopes(margin, j, 2 * weight * rise, 0, gradient)
+            add_slopes(margin, lowest, 2 * weight * rise, 0, gradient)
+        else:
+            lowest = j + way
         distance += margin.widths[j]
         j += way
     return penalty
@@ -163,7 +172,7 @@ cdef inline void add_slopes(const Margin* margin, Py_ssize_t j, double by_mass, 
     cdef double by_low = by_mass * margin.mass_low[j] + by_score * margin.score_low[j]
     cdef double by_high = by_mass * margin.mass_high[j] + by_score * margin.score_high[j]
     cdef double[4] first = [
-        0, 0, 0, by_mass * margin.mass_stray[j] + by_score * margin.score_stray[j]
+        0, 0, 0, by_mass * margin.mass_outlying[j] + by_score * margin.score_outlying[j]
     ]
     cdef const double* low = margin.slopes + j * SHAPE
     cdef Py_ssize_t k

@@ -24,7 +24,8 @@ from .._base.threads import count_workers
 from .._c_library import compiler_flags
 from .._compare import compare
 from .._report import text
-from .._report.plot import SIZE
+from .._report.layout import printable
+from .._report.marks import SIZE
 from . import export
 from .arguments import make_parser
 
@@ -175,7 +176,7 @@ def _answer(
     if arguments.json:
         _print(export.as_json(result, notes))
     else:
-        _print(f"{heading}\n\n{text.as_text(result, notes)}")
+        _print(f"{heading}\n\n{text.as_text(replace(result, notes=[*result.notes, *notes]))}")
 
 
 def _print(answer: str) -> None:
@@ -188,7 +189,7 @@ def _print(answer: str) -> None:
 
 
 def _complain(message: Any, kind: str = "error") -> None:
-    lines = map(text.printable, str(message).split("\n"))
+    lines = map(printable, str(message).split("\n"))
     if sys.stderr is not None:
         with suppress(OSError, ValueError):  # the exit status must still tell
             print(f"fastclq: {kind}:", "\n".join(lines), file=sys.stderr, flush=True)

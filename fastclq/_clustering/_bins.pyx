@@ -1,14 +1,10 @@
-"""Scores counted into bins: their quantiles, and their deepest valley."""
+"""Scores counted into bins: their quantiles, and tables of two views' bins."""
 
-from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint16_t
 
 import numpy as np
 
 from fastclq._base.simd cimport simd
-
-cdef enum:
-    GRID = 241  # where a valley is sought: the scores' span in 80 steps, and 80 on either side
 
 
 cdef inline Py_ssize_t count_at_most(const double* rising, Py_ssize_t size,
@@ -27,35 +23,6 @@ cdef inline double interpolate(const double* xs, const double* ys, Py_ssize_t si
         return ys[0 if x < xs[0] else size - 1]
     cdef Py_ssize_t j = count_at_most(xs, size, x)
     return (ys[j] - ys[j - 1]) / (xs[j] - xs[j - 1]) * (x - xs[j - 1]) + ys[j - 1]
-
-
-cdef simd deepen(const double* below, Py_ssize_t half, double handicap, double* depth,
-                 double* place) noexcept nogil:
-    """Find the window of 2 * half steps that holds fewest subjects against an equal one on either
-    side. If it is deeper than `depth`, update that and `place`, the middle's position on the grid.
-    """
-    cdef double[GRID] root, right
-    cdef Py_ssize_t windows = GRID - 2 * half, j, end
-    cdef double left = 0, deepest = -INFINITY
-    for j in range(windows):
-        root[j] = sqrt(below[j + 2 * half] - below[j] + 1)  # twice this has a standard error of 1
-    right[windows] = 0
-    for j in range(windows - 1, -1, -1):
-        right[j] = max(right[j + 1], root[j])
-    windows -= 4 * half
-    for j in range(windows):
-        left = max(left, root[j])
-        right[j] = sqrt(2.0) * (min(left, right[j + 4 * half]) - root[j + 2 * half]) - handicap
-        deepest = max(deepest, right[j])
-    if deepest > depth[0]:
-        # Of equally deep windows in a row, as in an empty gap, take the middle one.
-        j = 0
-        while right[j] <= deepest - 1e-9:
-            j += 1
-        end = j
-        while end + 1 < windows and right[end + 1] > deepest - 1e-9:
-            end += 1
-        depth[0], place[0] = deepest, 3 * half + (j + end) / 2.0
 
 
 cdef class Distribution:
@@ -77,14 +44,6 @@ cdef class Distribution:
     def score_at(self, double rank):
         return interpolate(&self.ranks[0], &self.places[0], self.places.shape[0], rank)
 
-    def largest_heap(self):
-        """The share of subjects that have the commonest score."""
-        cdef double most = 0
-        cdef Py_ssize_t j
-        for j in range(0, self.ranks.shape[0], 2):
-            most = max(most, self.ranks[j + 1] - self.ranks[j])
-        return most / self.n
-
     cdef double snapped(self, double edge) noexcept:
         """Move an edge that would cut through tied scores to their nearer side."""
         if not self.places[0] < edge < self.places[self.places.shape[0] - 1]:
@@ -99,21 +58,6 @@ cdef class Distribution:
         cdef Py_ssize_t j
         for j in range(edges.shape[0]):
             edges[j] = self.snapped(edges[j])
-
-    def deepest_window(self, double first, double last, windows):
-        """The place and the depth, in standard errors, of the clearest dip between two peaks.
-
-        `windows` maps each half width, in 80ths of the span, to its handicap.
-        """
-        cdef double[GRID] below
-        cdef double step = (last - first) / 80, depth = 0, place = GRID // 2
-        cdef Py_ssize_t j
-        for j in range(GRID):
-            below[j] = interpolate(&self.places[0], &self.ranks[0], self.places.shape[0],
-                                   first + step * (j - 80))
-        for half, handicap in windows.items():
-            deepen(below, half, handicap, &depth, &place)
-        return self.snapped(first + step * (place - 80)), depth
 
 
 def occupied_bins(const Py_ssize_t[::1] counts):

@@ -1,0 +1,232 @@
+"""Test every boundary that two clusterings share, and weigh them together."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._clustering.clustering import Clustering, Codes, Subjects
+from .boundary import PLAIN_EXCESS, Boundary
+from .common import Common, by_labels, by_overlap, crosstab
+from .pooling import TRUNCATION, pooled_limits, pooled_pvalue, pvalue_from_limit
+from .scores import across, far_from_centre
+
+# So many subjects may be discordant under the best fit, beyond the tolerance, or be opposite
+# beyond what it expects, before a test that does not reject is too weak to vouch for the views.
+LARGE_SHARE, LARGE_COUNT = 0.04, 8
+
+
+class Tested(NamedTuple):
+    """The boundary between two groups. Scores are negative in the first."""
+
+    first: int
+    second: int
+    rows: Subjects | slice
+    boundary: Boundary
+
+
+def is_flexible(noise: str) -> bool:
+    if noise not in ("flexible", "gaussian"):
+        raise ValueError(f"noise must be 'flexible' or 'gaussian'; got {noise!r}")
+    return noise == "flexible"
+
+
+class Agreement:
+    """`labels` are codes of recorded groups. If `supervised`, both views' clusters are those."""
+
+    def __init__(
+        self,
+        x: Clustering,
+        y: Clustering,
+        flexible: bool,
+        workers: int,
+        labels: Codes | None = None,
+        supervised: bool = False,
+    ) -> None:
+        self.views, self._flexible, self._workers = (x, y), flexible, workers
+        self._supervised = supervised
+        self.placed = (x.codes >= 0) & (y.codes >= 0)
+        self.n = int(np.count_nonzero(self.placed))
+        self.table = crosstab(x.codes, y.codes, (len(x.names), len(y.names)))
+        self.common: Common | None = None
+        if not supervised and min(np.count_nonzero(self.table.any(axis=k)) for k in (0, 1)) < 2:
+            return
+        common = (
+            by_labels(x, y, labels) if supervised and labels is not None else by_overlap(self.table)
+        )
+        self.common = common
+        self.groups = [  # each subject's, by each view
+            np.append(of, np.int16(-1)).take(view.codes)
+            for of, view in ((common.of_x, x), (common.of_y, y))
+        ]
+        self.labels = labels if supervised or labels is None else self._as_groups(labels)
+        self._shared = np.pad(common.shared, (0, 1))  # -1, no group, shares no boundary
+        self._home, self._rival = self._places()
+
+    @cached_property
+    def tested(self) -> list[Tested]:
+        return [] if self.common is None else [self._test(*pair) for pair in self._disputed_pairs()]
+
+    def parts(self, first: Codes, second: Codes) -> NDArray[np.bool_]:
+        """Whether a shared boundary lies between these groups."""
+        return self._shared[first, second]
+
+    @cached_property
+    def opposite(self) -> Subjects:
+        """The subjects that the views put on different sides of a shared boundary."""
+        differing = np.flatnonzero(self.groups[0] != self.groups[1])
+        return differing[self.parts(*(groups[differing] for groups in self.groups))]
+
+    @cached_property
+    def contradicted(self) -> Subjects:
+        """The subjects that both views put across the same shared boundary from their label."""
+        if self.labels is None:
+            return np.zeros(0, np.intp)
+        rows = np.flatnonzero((self.groups[0] == self.groups[1]) & (self.groups[0] != self.labels))
+        return rows[self.parts(self.labels[rows], self.groups[0][rows])]
+
+    @property
+    def visible(self) -> float:
+        """The share of all pairs of subjects that lie across a shared boundary."""
+        assert self.common is not None
+        sizes = np.bincount(self._home + 1, minlength=len(self._shared))[1:] * 1.0
+        return float(sizes @ self.common.shared @ sizes) / (self.n * (self.n - 1))
+
+    @property
+    def share(self) -> float:
+        """Of several boundaries, those count that show some evidence. Chance inflates the rest."""
+        profiles = [each.boundary.profile for each in self.tested]
+        counted = [p for p in profiles if len(profiles) == 1 or p.pvalue < TRUNCATION]
+        return sum(profile.share * profile.n for profile in counted) / self.n
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        assert self.common is not None
+        unfitted = len(self.tested) < len(self.common.pairs)
+        low, high = pooled_limits(self._counts, [t.boundary.limits for t in self.tested], unfitted)
+        high = max(high, self._beyond_overlap)  # in case the fitted tails are not the true ones
+        if self.pvalue(0) <= 0.025:  # then somebody is discordant, with the interval's confidence
+            low = max(low, min(self.share * self.n, 1) / 2)
+        return max(low, 0) / self.n, min(high / self.n, max(1 - 1 / len(self.common.shared), 0.5))
+
+    def pvalue(self, tolerance: float) -> float:
+        """For the null hypothesis that at most this share of the subjects is discordant."""
+        assert self.common is not None
+        profiles = [each.boundary.profile for each in self.tested]
+        if len(self.common.pairs) == 1:
+            return profiles[0].test(min(tolerance * self.n / profiles[0].n, 1))
+        if tolerance > 0:
+            low = self.interval[0] * self.n
+            beyond = pvalue_from_limit(self.share * self.n, low, tolerance * self.n)
+            return max(beyond, self.pvalue(0))
+        crossed = [t[:2] for t in self.tested if t.boundary.profile.mixture.opposite]
+        return pooled_pvalue([each.pvalue for each in profiles], self._chances(crossed))
+
+    def explains(self, tolerance: float) -> bool:
+        """Whether noise and the tolerance account for the subjects in opposite clusters.
+
+        The fit must, and so must each view's own overlap, unless labels say what the groups are.
+        """
+        allowed, boundaries = tolerance * self.n, [each.boundary for each in self.tested]
+        unexpected = max(sum(each.profile.unexpected for each in boundaries), 0)
+        if sum(self._counts) + unexpected - allowed > max(LARGE_SHARE * self.n, LARGE_COUNT):
+            return False
+        excess = self._beyond_overlap - allowed
+        by_chance = PLAIN_EXCESS * math.sqrt(
+            sum(each.profile.mixture.opposite for each in boundaries)
+        )
+        return excess <= max(LARGE_SHARE * self.n, by_chance)
+
+    @cached_property
+    def _beyond_overlap(self) -> float:
+        if self._supervised:
+            return 0.0
+        mixtures = (each.boundary.profile.mixture for each in self.tested)
+        return sum(m.opposite - sum(axis.count_overlap() for axis in m.axes) for m in mixtures)
+
+    @cached_property
+    def far(self) -> list[NDArray[np.int8]]:
+        """Each view's `far_from_centre`."""
+        return [far_from_centre(view) for view in self.views]
+
+    def _chances(self, crossed: list[tuple[int, int]]) -> int:
+        """The boundaries at which noise could have raised an alarm.
+
+        Those that nobody crosses count if normal noise might have. The wider ones take an outlier,
+        so they count once for each that is in sight, and once for one that is not.
+        """
+        assert self.common is not None
+        narrow = 2 * math.sqrt(2 * math.log(self.n))
+        apart = np.full(self._shared.shape, np.inf)
+        for view, of in zip(self.views, (self.common.of_x, self.common.of_y), strict=True):
+            np.minimum.at(apart, (of[:, None], of), view.separation)
+        pairs = self.common.pairs
+        near = sum((a, b) in crossed or apart[a, b] < narrow for a, b in pairs)
+        outliers = self._atypical + sum(map(np.count_nonzero, self.far))
+        return min(int(near + outliers + 1), len(pairs))
+
+    @property
+    def _atypical(self) -> int:
+        return sum(len(rows) for view in self.views for rows in view.atypical.values())
+
+    @cached_property
+    def _counts(self) -> list[float]:
+        return [each.boundary.profile.share * each.boundary.profile.n for each in self.tested]
+
+    def _as_groups(self, labels: Codes) -> Codes:
+        """Each label stands for the group in which both views put most of its subjects."""
+        assert self.common is not None
+        agreed = np.where(self.groups[0] == self.groups[1], self.groups[0], np.int16(-1))
+        table = crosstab(labels, agreed, (labels.max() + 1, len(self.common.shared)))
+        clear = table.max(axis=1) > 3 * (table.sum(axis=1) - table.max(axis=1))
+        return np.append(np.where(clear, table.argmax(axis=1), -1), -1).astype(np.int16)[labels]
+
+    def _places(self) -> tuple[Codes, Codes]:
+        """Each subject's group, or -1; and the one other that it may belong to, or its own.
+
+        A subject with a rival counts at that one boundary, and the others at all of their group's.
+        """
+        home, rival = self.groups[0].copy(), self.groups[1].copy()
+        differing = np.flatnonzero(home != rival)
+        home[differing[~self.parts(home[differing], rival[differing])]] = -1
+        if self._supervised:
+            # Choosing by label keeps a group's whole tail, even where it runs into a third group.
+            assert self.labels is not None
+            by_x, by_y = (self.parts(self.labels, groups) for groups in self.groups)
+            trusted = (self.labels >= 0) & ~(by_x & by_y) & self.placed
+            home[trusted] = self.labels[trusted]
+            rival[trusted] = np.select([by_x, by_y], self.groups, self.labels)[trusted]
+        for view in self.views:
+            for rows in view.atypical.values():
+                home[rows] = -1
+        return home, rival
+
+    def _disputed_pairs(self) -> list[list[int]]:
+        """A boundary that nobody crosses needs no fit, unless it is the only one."""
+        assert self.common is not None
+        if len(self.common.pairs) <= 1:
+            return self.common.pairs
+        crossing = np.flatnonzero((self._home != self._rival) & (self._home >= 0))
+        disputed = np.zeros_like(self._shared)
+        disputed[self._home[crossing], self._rival[crossing]] = True
+        if self.labels is not None:
+            disputed[self.labels[self.contradicted], self.groups[0][self.contradicted]] = True
+        return [[a, b] for a, b in self.common.pairs if disputed[a, b] or disputed[b, a]]
+
+    def _test(self, first: int, second: int) -> Tested:
+        assert self.common is not None
+        home, rival = self._home, self._rival
+        chosen: NDArray[np.bool_] = (home == first) | (home == second)
+        chosen &= (rival == first) | (rival == second)
+        rows = slice(None) if chosen.all() else np.flatnonzero(chosen)
+        x, y = (
+            across(view, groups, first, second, rows)
+            for view, groups in zip(self.views, (self.common.of_x, self.common.of_y), strict=True)
+        )
+        columns = min(math.inf if view.exact else view.columns for view in self.views)
+        boundary = Boundary(
+            x, y, self._flexible, columns, self._atypical * len(x) // self.n, self._workers
+        )
+        return Tested(first, second, rows, boundary)

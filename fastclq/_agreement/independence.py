@@ -1,0 +1,43 @@
+"""Test whether two clusterings are unrelated.
+
+Each view is clustered alone, so under the null hypothesis every table with the same margins arises
+as by a random permutation.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.view import Floats
+
+DRAWS = 1999
+BEYOND_DRAWS = 1e-6  # below this, no draw would reach the table, and the large-sample law speaks
+
+
+def independence_pvalue(table: NDArray[np.intp], seed: int) -> float:
+    """Of the likelihood ratio statistic G."""
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    if min(table.shape) < 2:
+        return 1.0
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    found = _entropy(table).sum()
+    statistic = 2 * (found - _entropy(rows).sum() - _entropy(columns).sum() + _entropy(rows.sum()))
+    # In sparse tables G runs up to a fifth above chi-square, whose cube root is close to normal.
+    degrees = (len(rows) - 1) * (len(columns) - 1)
+    variance = 2 / (9 * degrees)
+    z = (np.cbrt(statistic / degrees / 1.2) - 1 + variance) / math.sqrt(variance)
+    if (tail := math.erfc(z / math.sqrt(2)) / 2) < BEYOND_DRAWS:
+        return tail
+
+    from scipy.stats import random_table
+
+    margins = sorted([sorted(rows), sorted(columns)])  # so that the order of the views is nothing
+    drawn = random_table(*margins).rvs(DRAWS, random_state=np.random.default_rng(seed))
+    reached = np.count_nonzero(_entropy(drawn).sum(axis=(1, 2)) >= found * (1 - 1e-12))
+    return float(reached + 1) / (DRAWS + 1)
+
+
+def _entropy(counts: NDArray[Any]) -> Floats:
+    return counts * np.log(np.maximum(counts, 1))

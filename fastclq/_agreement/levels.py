@@ -1,0 +1,39 @@
+"""Scores of a few binary items or small counts, which come in clumps with gaps between."""
+
+import numpy as np
+
+from .._clustering.histogram import Histogram
+from .._data.view import Floats
+
+POINT_MASS = 0.2  # of a side's subjects
+FEW_LEVELS = 8  # with no more, one wrong item can carry a subject over any gap
+
+
+def as_levels(scores: Floats, counted: Histogram) -> Floats | None:
+    """Number the clumps, if each side's commonest score is a point mass and others lie near.
+
+    A level then stands for its whole step, and the gaps are no valleys. Signs are kept, but for a
+    level that the boundary cuts.
+    """
+    if (counted.below[1::2] - counted.below[::2]).max() < POINT_MASS * counted.n / 2:
+        return None
+    values, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    modes = []
+    for side in values < 0, values >= 0:
+        if not side.any() or counts[side].max() < max(POINT_MASS * counts[side].sum(), 2):
+            return None
+        modes.append(values[side][counts[side].argmax()])
+    low, high = modes
+    gaps = np.minimum(abs(values - low), abs(values - high))
+    others = (gaps > 0) & (gaps < high - low)
+    if not others.any():
+        return None
+    gaps = gaps[others]
+    first = gaps < 2 * gaps.min()  # those one step from either mode
+    step = (high - low) / round((high - low) / np.average(gaps[first], None, counts[others][first]))
+    levels = np.rint((values - low) / step)
+    occupied, ranks = np.unique(levels, return_inverse=True)
+    if len(occupied) > FEW_LEVELS:
+        return (low + step * levels)[places]
+    lower = np.bincount(ranks, counts * values) < 0
+    return (ranks - np.count_nonzero(lower) + 0.5)[places]

@@ -1,0 +1,84 @@
+"""Give each view its clusters, as the user asks. No view plays a part in another's."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.counts import normalized
+from .._data.labels import Groups
+from .._data.repeats import distinct_rows
+from .._data.view import View
+from .clustering import Clustering
+from .found import find_clusters
+from .labelled import exact_clusters, given_clusters, labelled_clusters
+from .requests import Request
+
+FEWEST_SUBJECTS = 20
+
+
+@dataclass(frozen=True)
+class Clustered:
+    """Of the distinct subjects. If rows were repeated, `subject_of_row` says whose each is."""
+
+    views: list[Clustering]
+    labels: Groups | None
+    subject_of_row: NDArray[np.intp] | None
+    notes: list[str]
+
+
+def cluster_views(
+    requests: list[Request], labels: Groups | None, normalize: bool | str, seed: int
+) -> Clustered:
+    require_subjects(requests[0].view.n, "")
+    groups = [labels, *(each.given for each in requests)]
+    repeats = distinct_rows([each.view for each in requests], groups)
+    subject_of_row, notes = None, [note for each in groups if each for note in each.notes]
+    if repeats is not None:
+        rows, subject_of_row = repeats
+        require_subjects(len(rows), " that are not repeats of another")
+        notes.append(
+            f"{len(subject_of_row) - len(rows):,} rows repeat another in every view. Each subject "
+            "counts once."
+        )
+        requests = [
+            replace(r, view=_some(r.view, rows), given=r.given and _some_of(r.given, rows))
+            for r in requests
+        ]
+        labels = labels and _some_of(labels, rows)
+    views = [_cluster(each, labels, normalize, seed) for each in requests]
+    notes += [note for view in views for note in view.notes]
+    return Clustered(views, labels, subject_of_row, notes)
+
+
+def require_subjects(count: int, which: str) -> None:
+    if count < FEWEST_SUBJECTS:
+        raise ValueError(
+            f"there are too few subjects{which}: {count}. Comparing their clusters takes at "
+            f"least {FEWEST_SUBJECTS}. Check that subjects are in the rows"
+        )
+
+
+def _some(view: View, rows: NDArray[np.intp]) -> View:
+    return replace(view, matrix=view.matrix[rows], ids=None if view.ids is None else view.ids[rows])
+
+
+def _some_of(groups: Groups, rows: NDArray[np.intp]) -> Groups:
+    return Groups(groups.codes[rows], groups.names, groups.notes)
+
+
+def _cluster(
+    request: Request, labels: Groups | None, normalize: bool | str, seed: int
+) -> Clustering:
+    view, given = request.view, request.given
+    if view.categories is not None:
+        codes = np.nan_to_num(view.few_rows(slice(None))[:, 0], nan=-1).astype(np.int16)
+        return exact_clusters(codes, view.categories)
+    view, note = normalized(view, normalize)
+    if given is not None:
+        found = given_clusters(view, seed, given.codes, given.names)
+    elif labels is not None:
+        found = labelled_clusters(view, seed, labels.codes, labels.names)
+    else:
+        found = find_clusters(view, seed, request.n_clusters)
+    return replace(found, notes=[note, *found.notes]) if note else found

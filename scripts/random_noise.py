@@ -1,0 +1,162 @@
+"""Random two-cluster studies, each with a noise law of its own, for calibrate.py.
+
+None of the named kinds in studies/noise.py is drawn on purpose, so those are a blind test.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+GRID = special.ndtri((np.arange(4000) + 0.5) / 4000)
+
+
+def log_uniform(rng, low, high):
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def maybe(rng, chance, value, otherwise=0.0):
+    return value if rng.random() < chance else otherwise
+
+
+@dataclass(frozen=True)
+class Law:
+    """How one view turns clusters and standard normal noise into measurements."""
+
+    columns: int
+    length: float  # from the midpoint to a cluster, in standard deviations
+    tukey: tuple  # g and h of Tukey's g-and-h law, or () if `lambdas` is used
+    lambdas: tuple  # the two tails of the generalised lambda law
+    facing: float  # 1 or -1 mirrors one cluster's noise; 0 mirrors neither
+    spread_ratio: float
+    row_scale: float  # the sd of the log of a scale that a subject's cells share
+    outlier_rate: float
+    outlier_scale: float
+    outlying_rows: bool  # or single cells
+    factor: float  # the sd of a skewed factor that all columns share
+    step: float  # of rounding
+    limit: float  # where the scale ends, beyond the clusters' centres
+    dropout: float
+    binary: bool
+    along: bool  # one direction carries the clusters and all of the above; the rest is Gaussian
+
+    @property
+    def gaussian(self):
+        others = self.row_scale, self.outlier_rate, self.step, self.dropout, self.binary
+        return self.tukey == (0, 0) and not any(others) and self.spread_ratio == 1
+
+    def shaped(self, normal):
+        if self.lambdas:
+            left, right = self.lambdas
+            lower, upper = special.ndtr(normal), special.ndtr(-normal)
+            return special.boxcox(lower, left) - special.boxcox(upper, right)
+        g, h = self.tukey
+        return (np.expm1(g * normal) / g if g else normal) * np.exp(h * normal**2 / 2)
+
+    def measure(self, rng, place, normal):
+        """`place` is -1 or 1 for a subject at a cluster's centre."""
+        if self.along:
+            first = replace(self, columns=1, along=False).measure(rng, place, normal[:, :1])
+            rotation = np.linalg.qr(rng.standard_normal((self.columns, self.columns)))[0]
+            return np.c_[first, normal[:, 1:]] @ rotation
+        n, side = len(place), np.where(place > 0, 1.0, -1.0)[:, None]
+        reference = self.shaped(GRID)
+        noise = (self.shaped(normal) - reference.mean()) / reference.std()
+        noise *= (self.facing * side if self.facing else 1) * self.spread_ratio ** (side / 2)
+        noise *= np.exp(self.row_scale * (rng.standard_normal((n, 1)) - self.row_scale))
+        if self.outlier_rate:
+            hit = rng.random((n, 1) if self.outlying_rows else noise.shape) < self.outlier_rate
+            noise = np.where(hit, self.outlier_scale * rng.standard_normal(noise.shape), noise)
+            noise /= np.sqrt(1 + self.outlier_rate * min(self.outlier_scale, 3) ** 2)
+        mean = self.length / np.sqrt(self.columns)
+        values = noise + mean * place[:, None] * (-1.0) ** np.arange(self.columns)
+        if self.factor:
+            values += self.factor * np.exp(0.5 * rng.standard_normal((n, 1)))
+        values = np.clip(values, -mean - self.limit, mean + self.limit)
+        if self.dropout:
+            values[rng.random(values.shape) < self.dropout] = -mean - min(self.limit, 5)
+        if self.binary:
+            return 1.0 * (values > 0)
+        return np.round(values / self.step) if self.step else values
+
+
+def random_law(rng, columns, length, gaussian):
+    def rough(chance, value, otherwise=0.0):
+        return maybe(rng, 0 if gaussian else chance, value, otherwise)
+
+    tail = rng.uniform(-0.3, 0.3)
+    lambdas = rough(0.35, (maybe(rng, 0.5, log_uniform(rng, 0.1, 8), tail), tail), ())
+    lambdas = rough(0.05, tuple(rng.uniform(0.2, 1.5, 2)), lambdas)
+    tukey = rough(0.45, rng.uniform(0, 0.7)), rough(0.35, rng.uniform(0, 0.25))
+    binary = bool(rough(0.06 * (1 < columns < 20), True))
+    along = columns > 1 and not binary and rng.random() < 0.3
+    return Law(
+        columns=columns,
+        length=rng.uniform(0.9, 2.3) * np.sqrt(columns) if binary else length,
+        tukey=() if lambdas else tukey,
+        lambdas=lambdas,
+        facing=rough(0.4, rng.choice([-1, 1], p=[0.75, 0.25])),
+        spread_ratio=rough(0.2, rng.uniform(1, 3.5), 1.0),
+        row_scale=rough(0.15 + 0.25 * (columns > 1), rng.uniform(0.1, 0.5)),
+        outlier_rate=rough(0.35, log_uniform(rng, 0.001, 0.15)),
+        outlier_scale=log_uniform(rng, 2.5, 14),
+        outlying_rows=rng.random() < 0.5,
+        factor=maybe(rng, 0.2 * (columns > 1) * (not binary and not along), rng.uniform(0.3, 2)),
+        step=rough(0.12 * (not along), rng.uniform(0.2, 1.6)),
+        limit=rough(0.06 * (not along), rng.uniform(0.5, 4), np.inf),
+        dropout=rough(0.06 * (not along), log_uniform(rng, 0.005, 0.2)),
+        binary=binary,
+        along=along,
+    )
+
+
+@dataclass(frozen=True)
+class Study:
+    n: int
+    laws: tuple[Law, Law]
+    lower: float  # the share of the lower cluster
+    copula: float
+    labelled: bool  # the clusters are learned from labels
+    exact: bool  # the second view is free of noise
+
+    @property
+    def gaussian(self):
+        return all(law.gaussian for law in self.laws)
+
+    def draw(self, rng, discordant=0, as_group=False):
+        """Two views, in which the first subjects are discordant; and the clusters in the first.
+
+        A group goes one way, and may stop short of the other cluster's centre.
+        """
+        z = np.where(rng.random(self.n) < self.lower, -1.0, 1.0)
+        sigma = z.copy()
+        if as_group:
+            z[:discordant] = rng.choice([-1, 1])
+            short = min(rng.uniform(0, 1.6) / self.laws[1].length, 0.5)
+            sigma[:discordant] = -z[:discordant] * (1 - short)
+        else:
+            sigma[:discordant] *= -1
+        first, second = (rng.standard_normal((self.n, law.columns)) for law in self.laws)
+        k = min(first.shape[1], second.shape[1])
+        second[:, :k] = self.copula * first[:, :k] + np.sqrt(1 - self.copula**2) * second[:, :k]
+        y = 1.0 * (sigma > 0) if self.exact else self.laws[1].measure(rng, sigma, second)
+        return self.laws[0].measure(rng, z, first), y, z > 0
+
+
+def random_study(rng):
+    n = int(maybe(rng, 0.1, log_uniform(rng, 3000, 200_000), log_uniform(rng, 100, 3000)))
+    n = int(maybe(rng, 0.1, log_uniform(rng, 20, 100), n))
+    widths = [1, 1, 1, 1, 1, 2, 4, 8, 16, 30][: 10 if n < 5000 else 8]
+    length = maybe(rng, 0.75, log_uniform(rng, 1.4, 4), log_uniform(rng, 3, 14))
+    labelled, gaussian = rng.random() < 0.15, rng.random() < 0.15
+    length = maybe(rng, 0.3 * labelled, rng.uniform(0.8, 1.6), length)
+    first = random_law(rng, int(rng.choice(widths)), length, gaussian)
+    other = random_law(rng, int(rng.choice(widths)), length * log_uniform(rng, 0.9, 2.5), gaussian)
+    return Study(
+        n=n,
+        laws=(first, maybe(rng, 0.4, other, first)),
+        lower=maybe(rng, 0.5, np.clip(rng.uniform(0.04, 0.96), 8 / n, 1 - 8 / n), 0.5),
+        copula=maybe(rng, 0.3, rng.uniform(-0.3, 0.7)),
+        labelled=labelled,
+        exact=rng.random() < 0.07,
+    )
