@@ -6,19 +6,28 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 import numpy as np
 
-from fastclq._base.simd cimport bits_of, simd
+from fastclq._base.simd cimport bits_of, quad_at, quad_sum, simd
 from fastclq._data.rows cimport TILE, Rows, rows_of, some_rows
 
 ctypedef fused index:
     int32_t
     int64_t
 
+cdef extern from *:
+    const uint64_t LOW "0xFFFFFFFFull"
+
+cdef enum:
+    LANES = 8
+
 
 cdef inline uint64_t hashed(double value, uint64_t factor) noexcept nogil:
     """Zero for zero and NaN, and negated with the value. Their sums are exact in any order."""
     cdef uint64_t bits = bits_of(fabs(value) if value == value else 0)
     cdef uint64_t sign = -(bits_of(value) >> 63)
-    return (((bits ^ (bits >> 32)) * factor) ^ sign) - sign
+    bits ^= bits >> 32
+    # Products of 32 bits vectorise, where those of 64 do not.
+    bits = (bits >> 32) * (factor >> 32) + (bits & LOW) * (factor & LOW)
+    return (bits ^ sign) - sign
 
 
 cdef struct Columns:
@@ -28,14 +37,33 @@ cdef struct Columns:
 
 
 cdef inline double squared_gap(double value, const Columns* columns, Py_ssize_t j) noexcept nogil:
-    cdef double gap = value - columns.center[j]
-    return gap * gap * columns.weights[j] if value == value else 0
+    cdef double gap = value - columns.center[j], square = gap * gap * columns.weights[j]
+    return square if square > 0 else 0  # for NaN
+
+
+cdef inline void add_row(const floating* row, Py_ssize_t p, const Columns* columns,
+                         uint64_t* hash, double* distance) noexcept nogil:
+    cdef double[LANES] gaps = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef uint64_t total = 0
+    cdef Py_ssize_t j, k
+    for j in range(p):
+        total += hashed(row[j], columns.factors[j])
+    for j in range(p // LANES):
+        for k in range(LANES):
+            gaps[k] += squared_gap(row[j * LANES + k], columns, j * LANES + k)
+    for j in range(p - p % LANES, p):
+        gaps[0] += squared_gap(row[j], columns, j)
+    hash[0], distance[0] = total, quad_sum(quad_at(gaps) + quad_at(&gaps[4]))
 
 
 cdef inline void add_cells(const floating* data, const Rows* rows, const Columns* columns,
                            uint64_t* hashes, double* distances) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef double[TILE] cells
+    if rows.column_step == 1 and rows.p >= LANES:
+        for i in range(rows.n):
+            add_row(data + i * rows.row_step, rows.p, columns, hashes + i, distances + i)
+        return
     for j in range(rows.p):
         for i in range(rows.n):
             cells[i] = data[i * rows.row_step + j * rows.column_step]
@@ -60,12 +88,12 @@ def survey(matrix, const uint64_t[::1] factors, const double[::1] center,
     found = np.zeros(rows.n, np.uint64), np.zeros(rows.n)
     cdef uint64_t[::1] hashes = found[0]
     cdef double[::1] distances = found[1]
-    cdef Py_ssize_t start = 0, height = 64 if rows.column_step == 1 else TILE
+    cdef Py_ssize_t start = 0
     with nogil:
         while start < rows.n:
-            tile = some_rows(&rows, start, height)
+            tile = some_rows(&rows, start, TILE)
             survey_tile(&tile, &columns, &hashes[start], &distances[start])
-            start += height
+            start += TILE
     return found
 
 

@@ -1,4 +1,6 @@
 from .._data.view import Floats
 from .clustering import Subjects
 
-def pair_scores(points: Floats, size: int, rows: Subjects, first: int, prior: float) -> Floats: ...
+PRIOR_POINTS: float
+
+def pair_scores(values: Floats, size: int, rows: Subjects, first: int) -> Floats: ...

@@ -1,8 +1,19 @@
-"""The deepest valley among sorted scores."""
+"""The deepest valley among sorted scores: the window that holds fewest of them against an equal
+window on either side. A density with one mode has none, however skewed or heavy-tailed it is.
+"""
 
 from libc.math cimport INFINITY, sqrt
 
 from fastclq._base.simd cimport simd
+
+# Windows' half widths, in steps, and their multiplicity penalties: narrow windows fit in more
+# places, so they find more dips by chance.
+cdef Py_ssize_t[4] HALF_WIDTHS = [4, 6, 9, 13]
+cdef double[4] PENALTIES = [0.7, 0.3, 0, 0]
+cdef double OUTER = 0.02  # the share at either end that the span leaves out, as outliers
+# A cluster of under that share is sought in a span that leaves out only a few, at a penalty.
+cdef double FEW = 3.5, RARE_PENALTY = 0.7
+cdef double WINSOR = 2  # standard deviations
 
 cdef enum:
     STEPS = 80  # in the span of the scores
@@ -54,36 +65,51 @@ cdef inline double quantile(const double* rising, Py_ssize_t size, double level)
     return rising[j] + (rank - j) * (rising[min(j + 1, size - 1)] - rising[j])
 
 
-def deepest_window(const double[::1] rising, double outer, const double[:, ::1] windows):
-    """The place and the depth, in standard errors, of the clearest dip between two peaks.
-
-    The span leaves out the share `outer` at either end. Each row of `windows` holds a half width,
-    in steps, and its penalty.
-    """
-    cdef const double* scores = &rising[0]
-    cdef Py_ssize_t n = rising.shape[0], j, k
-    cdef double first = quantile(scores, n, outer)
-    cdef double step = (quantile(scores, n, 1 - outer) - first) / STEPS
-    cdef double depth = 0, place = GRID // 2
+cdef inline void search_span(const double* rising, Py_ssize_t n, double outer, double penalty,
+                             Valley* valley) noexcept nogil:
+    cdef double first = quantile(rising, n, outer), place = -1
+    cdef double step = (quantile(rising, n, 1 - outer) - first) / STEPS, edge
     cdef double[GRID] below
+    cdef Py_ssize_t j
     for j in range(GRID):
-        below[j] = count_below(scores, n, first + step * (j - STEPS))
-    for k in range(windows.shape[0]):
-        deepen(below, <Py_ssize_t>windows[k, 0], windows[k, 1], &depth, &place)
-    return first + step * (place - STEPS), depth
+        edge = first + step * (j - STEPS)
+        if rising[0] < edge <= rising[n - 1]:
+            below[j] = count_below(rising, n, edge)
+        else:
+            below[j] = n * (edge > rising[0])
+    for j in range(4):
+        deepen(below, HALF_WIDTHS[j], PENALTIES[j] + penalty, &valley.depth, &place)
+    if place >= 0:
+        valley.place = first + step * (place - STEPS)
 
 
-def sides(const double[::1] rising, double place):
-    """The number of scores below `place`, and the distance between the two sides' medians over
-    their mean standard deviation, which is taken from their quantiles.
-    """
-    cdef Py_ssize_t lower = count_below(&rising[0], rising.shape[0], place)
-    cdef Py_ssize_t upper = rising.shape[0] - lower
-    if lower == 0 or upper == 0:
-        return lower, 0.0
-    cdef const double* low = &rising[0]
-    cdef const double* high = low + lower
-    cdef double spread = (quantile(low, lower, 0.84) - quantile(low, lower, 0.16)
-                          + quantile(high, upper, 0.84) - quantile(high, upper, 0.16)) / 4
-    cdef double distance = quantile(high, upper, 0.5) - quantile(low, lower, 0.5)
-    return lower, distance / spread if spread > 0 else INFINITY
+cdef inline (double, double) center_and_spread(const double* rising, Py_ssize_t n) noexcept nogil:
+    """The mean and the standard deviation of scores winsorised at WINSOR quantile-based ones."""
+    cdef double median = quantile(rising, n, 0.5), total = 0, squares = 0, gap
+    cdef double reach = WINSOR * (quantile(rising, n, 0.84) - quantile(rising, n, 0.16)) / 2
+    cdef Py_ssize_t i
+    for i in range(n):
+        gap = min(max(rising[i] - median, -reach), reach)
+        total += gap
+        squares += gap * gap
+    return median + total / n, sqrt(max(squares - total * total / n, 0) / max(n - 1, 1))
+
+
+cdef Valley find_valley(const double* rising, Py_ssize_t n) noexcept nogil:
+    cdef Valley valley = Valley(rising[0], 0, 0, 0)
+    search_span(rising, n, OUTER, 0, &valley)
+    if n * OUTER > 2 * FEW:
+        search_span(rising, n, FEW / n, RARE_PENALTY, &valley)
+    cdef Py_ssize_t lower = count_below(rising, n, valley.place)
+    if 0 < lower < n:
+        low, low_spread = center_and_spread(rising, lower)
+        high, high_spread = center_and_spread(rising + lower, n - lower)
+        valley.separation = 2 * (high - low) / (low_spread + high_spread)
+        valley.smaller = min(lower, n - lower)
+    return valley
+
+
+def deepest_valley(const double[::1] rising):
+    """Its place, and its depth in standard errors."""
+    cdef Valley valley = find_valley(&rising[0], rising.shape[0])
+    return valley.place, valley.depth

@@ -87,7 +87,9 @@ class Embedder:
         limit = EDGE * noise * (1 + np.sqrt(left / n)) ** 2
         within = np.flatnonzero((variances < limit) & (left >= BULK))
         if len(within) and (within[0] > 0 or left[0] > MOST_COMPONENTS):
-            return max(int(within[0]) + 1, 2)
+            return max(
+                int(within[0]) + 1, min(4 * int(within[0]), USUAL_COMPONENTS) or USUAL_COMPONENTS
+            )
         gaps = np.flatnonzero(variances[:-1] > GAP * variances[1:])
         return max(USUAL_COMPONENTS, min(int(gaps.max(initial=0)) + 1, math.isqrt(2 * n)))
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.view import View
+from .._linalg.blas import one_blas_thread
 from .._linalg.space import Space
 from . import _renumber
 from .clustering import Clustering, Codes, Subjects
-from .embedding import USUAL_COMPONENTS, Embedder, Embedding
+from .embedding import Embedder, Embedding
 from .leading import RANKS, leading_split
 from .merging import exactly, partition
 from .scores import score_clusters
@@ -17,10 +18,11 @@ from .subsample import large_sample, small_sample
 from .ties import without_dropouts
 
 SAMPLE = 3000  # rows: forty clusters get 75 each
-FEWEST_SAMPLED, SAMPLED_CELLS = 1000, 2**24  # a very wide view gives fewer
+FEWEST_SAMPLED, SAMPLED_CELLS = 1000, 2**22  # a very wide view gives fewer
 LARGE_SAMPLE = 2**17  # for a split too faint to show in those
 
 
+@one_blas_thread()
 def find_clusters(view: View, seed: int, n_clusters: int | None = None) -> Clustering:
     """The view's clusters, named A, B and so on by falling size.
 
@@ -31,7 +33,7 @@ def find_clusters(view: View, seed: int, n_clusters: int | None = None) -> Clust
     codes = training_codes(space, n_clusters)
     while True:
         count = int(codes.max()) + 1
-        clustering = score_clusters(space, codes, [_letters(k) for k in range(count)])
+        clustering = score_clusters(space, codes, [letters(k) for k in range(count)])
         sizes = np.bincount(clustering.codes + 1, minlength=count + 1)[1:]
         if count == 1 or sizes.all():
             break
@@ -44,8 +46,8 @@ def find_clusters(view: View, seed: int, n_clusters: int | None = None) -> Clust
     return replace(clustering, separation=clustering.separation[np.ix_(order, order)])
 
 
-def _letters(number: int) -> str:
-    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
+def letters(number: int) -> str:
+    return (letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
 def training_codes(space: Space, n_clusters: int | None = None) -> Codes:
@@ -74,18 +76,18 @@ def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subject
     """As places in the sample. None, if it is one cluster."""
     if embedder.space.varying_count == 0:
         return []
-    if n_clusters == 2:
-        return leading_split(embedder, embedder.scalings(USUAL_COMPONENTS))
     embeddings = embedder.scalings()
+    if n_clusters == 2 and (sides := leading_split(embedder, embeddings)):
+        return sides
     embedding, groups = _most_clusters(embeddings)
     if len(groups) == 1 and embedder.space.varying_count > 1:
         other, more = _most_clusters([embedder.column])
         if len(more) > 2:
             embedding, groups = other, more
+    if len(groups) == 1 and n_clusters in (None, 2):
+        return [] if n_clusters else leading_split(embedder, embeddings)
     if n_clusters is not None:
         groups = exactly(n_clusters, embedding, groups)
-    if len(groups) == 1:
-        return leading_split(embedder, embeddings)
     return [embedding.kept[group] for group in groups]
 
 

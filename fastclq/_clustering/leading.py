@@ -8,24 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
+from ._pair import pair_scores
+from ._valley import deepest_valley
 from .clustering import Subjects
 from .embedding import Embedder, Embedding
-from .merging import cut_between
-from .valley import deepest_valley, flatness
 
 RANKS = 5  # the leading components that are searched for a valley
 DEPTH = 2.0  # in standard errors
+SCALINGS_PENALTY = 0.2  # for trying the first component of more than one scaling
+FEW, FEW_PENALTY = 50, 0.4  # for each factor of e fewer subjects, whose counts are coarse
 # Real valleys deepen with n, so from here on the bar rises, by this much for each factor of e,
 # until no density with one mode passes it.
 RISING_FROM, RISE, HIGHEST_RISE = 1000, 0.6, 1.8
 LATER_PENALTY = 0.8  # for the components after the first, which are more chances of a fluke
 COLUMN_PENALTY = 0.35  # times the expected greatest of as many normal values as there are columns
 FLAT_PENALTY, MOST_FLAT_PENALTY = 0.5, 1.5  # for each unit of `flatness` after the first
+SHOULDERS = 0.1, 0.2  # of a flat top: their standard deviations, in its half widths
+NEAR = 0.6  # a valley that misses by less may be sharpened, and must then pass by as much
 CLEAR = 1.0  # a valley that passes by this much ends the search
 
 
 class Split(NamedTuple):
     excess: float  # of the valley's depth over what it needs
+    penalty: float
     embedding: Embedding
     upper: NDArray[np.bool_]
 
@@ -37,34 +42,59 @@ def leading_split(embedder: Embedder, embeddings: list[Embedding]) -> list[Subje
         for embedding in candidates:
             scores = embedding.scores[rank]
             excess, place = _excess(np.sort(scores), penalty)
-            if excess > (0 if best is None else best.excess):
-                best = Split(excess, embedding, scores > place)
+            if excess > (-NEAR if best is None else best.excess):
+                best = Split(excess, penalty, embedding, scores > place)
         if best is not None and best.excess > CLEAR:
             break
     if best is None:
         return []
     embedding, sides = best.embedding, [np.flatnonzero(~best.upper), np.flatnonzero(best.upper)]
-    if embedding.size > 1:
-        sharper = cut_between(embedding, *sides)
-        if sharper.valley.depth > DEPTH + best.excess:
-            sides = [sharper.lower, sharper.upper]
-    return [embedding.kept[side] for side in sides]
+    if embedding.size > 1 and min(map(len, sides)):
+        rows = np.concatenate(sides)
+        scores = pair_scores(embedding.points, embedding.size, rows, len(sides[0]))
+        excess, place = _excess(np.sort(scores), best.penalty)
+        if excess > (best.excess if best.excess > 0 else NEAR):
+            return [embedding.kept[rows[side]] for side in (scores <= place, scores > place)]
+    return [embedding.kept[side] for side in sides] if best.excess > 0 else []
 
 
 def _rounds(
     embedder: Embedder, embeddings: list[Embedding]
 ) -> Iterator[tuple[float, int, list[Embedding]]]:
     for rank in range(RANKS):
-        yield LATER_PENALTY * (rank > 0), rank, [each for each in embeddings if rank < each.size]
+        penalty = LATER_PENALTY if rank else SCALINGS_PENALTY * (len(embeddings) > 1)
+        yield penalty, rank, [each for each in embeddings if rank < each.size]
     if (columns := embedder.space.varying_count) > 1:
         chosen = COLUMN_PENALTY * math.sqrt(2 * math.log(columns))
         yield LATER_PENALTY + chosen, 0, [embedder.column]
 
 
 def _excess(rising: Floats, penalty: float) -> tuple[float, float]:
-    valley = deepest_valley(rising)
+    place, depth = deepest_valley(rising)
     rise = min(max(RISE * math.log(len(rising) / RISING_FROM), 0), HIGHEST_RISE)
-    excess = valley.depth - DEPTH - rise - penalty
+    excess = depth - DEPTH - rise - FEW_PENALTY * max(math.log(FEW / len(rising)), 0) - penalty
     if 0 < excess < MOST_FLAT_PENALTY:
-        excess -= FLAT_PENALTY * max(flatness(rising, valley.place) - 1, 0)
-    return excess, valley.place
+        excess -= FLAT_PENALTY * max(flatness(rising, place) - 1, 0)
+    return excess, place
+
+
+def flatness(rising: Floats, place: float) -> float:
+    """The log likelihood ratio of one flat top to a normal or uniform law either side of `place`.
+
+    The top ends abruptly, or in normal shoulders.
+    """
+    n, scores = len(rising), (rising - rising.mean()) / rising.std()
+    bells = np.full(n, 1e-300)
+    for side in np.split(scores, [rising.searchsorted(place)]):
+        spread = side.std() + 1e-9
+        bells += len(side) / n / spread * np.exp(-0.5 * ((scores - side.mean()) / spread) ** 2)
+    root = math.sqrt(2 * math.pi)
+    flat = [-math.log(scores[-1] - scores[0])]
+    for shoulder in SHOULDERS:
+        area = 2 + shoulder * root
+        half = (area / (2 / 3 + shoulder * (root * (1 + shoulder**2) + 4 * shoulder))) ** 0.5
+        beyond = np.maximum(np.abs(scores) - half, 0) / (shoulder * half)
+        flat.append(-0.5 * np.square(beyond).mean() - math.log(area * half))
+    # Of one uniform law, the widest gap exceeds log n + 3 mean gaps once in twenty times.
+    holed = flat[0] + np.diff(scores).max() / np.ptp(scores) - (math.log(n) + 3) / n
+    return n * float(max(flat) - max(np.log(bells / root).mean(), holed))

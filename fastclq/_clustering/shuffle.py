@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .._data.view import Floats
 from .._linalg.space import Space
 from . import _keys
+from ._valley import deepest_valley
 from .clustering import Subjects
-from .valley import deepest_valley
 
 FAR_SHARE = 100  # the far rows that are looked at, times the share of rows in the sample
 FAR_DEPTH = 3.0  # of the valley that sets some of them apart, in standard errors
@@ -53,9 +53,10 @@ class Shuffle:
         rank = max(len(sample) - FAR_SHARE, 0)
         tail = self._distances > np.partition(self._distances[sample], rank)[rank]
         rising = np.sqrt(np.sort(self._distances[tail]))
-        if len(rising) == 0 or (valley := deepest_valley(rising)).depth < FAR_DEPTH:
+        place, depth = deepest_valley(rising) if len(rising) else (0, 0)
+        if depth < FAR_DEPTH:
             return sample[:0]
-        far = np.flatnonzero(self._distances > valley.place**2)
+        far = np.flatnonzero(self._distances > place**2)
         far = far[np.argsort(self.hashes[far])]
         return far[:: 1 + len(far) // FAR_ROWS]
 

@@ -9,7 +9,7 @@ from .._data.view import Floats
 from .clustering import Subjects
 
 FEWEST_TIED = 5  # fewer equal values than this make no valley
-STEP_SHARE = 0.03  # steps are too fine to show unless one holds this share of the rows
+STEP_SHARE = 0.03  # steps are too fine to show unless two hold this share of the rows
 FEWEST_VALUES = 20  # a column with fewer is coarse, however they are spaced
 UNEVEN = (
     0.25  # of neighbouring gaps differ fourfold: 40% between draws from a density, few on a grid
@@ -57,7 +57,8 @@ def smooth_ties(columns: Floats, rng: np.random.Generator) -> Smoothing | None:
         values = rising[j, starts]
         if (mass := _point_mass(counts)) is not None:
             masses[j] = columns[j] == values[mass]
-        if STEP_SHARE * n < counts.max() < n:
+        heaps = np.count_nonzero(counts >= max(STEP_SHARE * n, FEWEST_TIED))
+        if heaps > 1 or 1 < len(values) < FEWEST_VALUES:
             steps[j] = _spread(columns[j], values, counts, rng)
     return Smoothing(steps, _redrawn(columns + steps, masses, rng))
 

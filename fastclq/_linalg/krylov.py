@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._data.view import Floats
+from ._basis import orthonormalise
 
 BLOCK = 8  # vectors multiplied together, which costs little more than one
 FEWEST_STEPS, MOST_STEPS = 7, 16
@@ -29,9 +30,10 @@ def leading_eigenpairs(
         size = step * BLOCK
         known = basis[:, : size - BLOCK]
         for _ in range(2):  # the second time for a block that lay almost in the known space
-            block = _orthonormal(block - block @ known.swapaxes(1, 2) @ known)
+            block -= block @ known.swapaxes(1, 2) @ known
+            orthonormalise(block)
         basis[:, size - BLOCK : size] = block
-        block = scales * multiply((block * scales).reshape(-1, p)).reshape(block.shape)
+        np.multiply(multiply((block * scales).reshape(-1, p)).reshape(block.shape), scales, block)
         reduced[:, size - BLOCK : size, :size] = block @ basis[:, :size].swapaxes(1, 2)
         if step >= FEWEST_STEPS or step == most:
             values, vectors = np.linalg.eigh(reduced[:, :size, :size])
@@ -39,10 +41,6 @@ def leading_eigenpairs(
                 break
     directions = vectors.swapaxes(1, 2)[:, SPARE:] @ basis[:, :size]
     return list(zip(values[:, SPARE:], directions, strict=True))
-
-
-def _orthonormal(block: Floats) -> Floats:
-    return np.linalg.qr(block.swapaxes(1, 2))[0].swapaxes(1, 2)
 
 
 def _crowded(values: Floats) -> bool:

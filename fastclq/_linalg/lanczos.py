@@ -22,7 +22,7 @@ def first_component(view: View, center: Floats, scale: Floats) -> tuple[Floats, 
         if k > len(basis):
             basis = np.concatenate([basis, np.empty_like(basis)])
         basis[k - 1] = vector / length
-        vector = scale * _times_covariance(view, center, scale * basis[k - 1])
+        vector = scale * times_covariance(view, center, scale * basis[k - 1])
         for _ in range(2):  # our kernels in place of @, as BLAS's threads would spin against ours
             overlap = blocks.project(basis[:k], vector)
             vector -= blocks.back_project(basis[:k], overlap)
@@ -36,7 +36,7 @@ def first_component(view: View, center: Floats, scale: Floats) -> tuple[Floats, 
     return values[-1:], blocks.back_project(basis[:k], mixes[:, -1].copy())[None]
 
 
-def _times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
+def times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
     offsets = blocks.project(weights[None], center)
     [sums] = view.total(lambda block, _: blocks.project_and_back(block, weights[None], offsets))
     return (sums[:-1] - center * sums[-1]) / view.n

@@ -83,12 +83,8 @@ class Space:
 
     def over_missing(self, values: Floats) -> Floats:
         """For each subject, the sum of `values` over the columns in which it has no value."""
-
-        def sums(block: Any, _: slice) -> NDArray[Any]:
-            rows, columns = blocks.missing_cells(block)
-            return np.bincount(rows, values[columns], block.shape[0])
-
-        return np.concatenate(self.raw.map(sums), dtype=np.float64)
+        parts = self.raw.map(lambda block, _: blocks.project(blocks.gaps(block), values))
+        return np.concatenate(parts)
 
     def looks_like_counts(self) -> bool:
         """Whether there are many columns of whole numbers that vary more than Poisson counts."""
@@ -122,7 +118,7 @@ def _present_means(view: View) -> Floats:
     def sums(block: Any, _: slice) -> Floats:
         height, width = block.shape
         total = blocks.back_project(blocks.filled(block, np.zeros(width)), np.ones(height))
-        return np.stack([total, height - np.bincount(blocks.missing_cells(block)[1], None, width)])
+        return np.stack([total, height - blocks.back_project(blocks.gaps(block), np.ones(height))])
 
     with np.errstate(invalid="ignore"):
         total, present = view.total(sums)

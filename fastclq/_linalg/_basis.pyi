@@ -1,0 +1,3 @@
+from .._data.view import Floats
+
+def orthonormalise(rows: Floats) -> None: ...
