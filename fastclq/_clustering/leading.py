@@ -24,6 +24,7 @@ LATER_PENALTY = 0.8  # for the components after the first, which are more chance
 COLUMN_PENALTY = 0.35  # times the expected greatest of as many normal values as there are columns
 FLAT_PENALTY, MOST_FLAT_PENALTY = 0.5, 1.5  # for each unit of `flatness` after the first
 SHOULDERS = 0.1, 0.2  # of a flat top: their standard deviations, in its half widths
+TAIL, TAIL_PENALTY = 0.02, 0.8  # for a side with under this share: a long tail is all but flat
 NEAR = 0.6  # a valley that misses by less may be sharpened, and must then pass by as much
 CLEAR = 1.0  # a valley that passes by this much ends the search
 
@@ -73,6 +74,8 @@ def _excess(rising: Floats, penalty: float) -> tuple[float, float]:
     place, depth = deepest_valley(rising)
     rise = min(max(RISE * math.log(len(rising) / RISING_FROM), 0), HIGHEST_RISE)
     excess = depth - DEPTH - rise - FEW_PENALTY * max(math.log(FEW / len(rising)), 0) - penalty
+    if not TAIL < rising.searchsorted(place) / len(rising) < 1 - TAIL:
+        excess -= TAIL_PENALTY
     if 0 < excess < MOST_FLAT_PENALTY:
         excess -= FLAT_PENALTY * max(flatness(rising, place) - 1, 0)
     return excess, place

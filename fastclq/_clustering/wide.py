@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._data import blocks
 from .._data.view import Floats, View
+from .._linalg.lanczos import times_covariance
 from .._linalg.space import Space
 from .clustering import Codes
 
@@ -64,16 +65,10 @@ def _lone_component(space: Space, gap: Floats, sizes: NDArray[np.intp]) -> Float
     luck = variances.sum() * (1 / sizes).sum() * (1 + LUCK * math.sqrt(2 / len(variances)))
     weights = gap / np.linalg.norm(gap)
     for _ in range(POWER_STEPS):
-        last, weights = weights, _times_scatter(space.view, mean, weights) * space.varying
+        last, weights = weights, times_covariance(space.view, mean, weights) * space.varying
         weights /= np.linalg.norm(weights)
         if gap @ gap - (gap @ weights) ** 2 > luck:
             break
         if 1 - (last @ weights) ** 2 < SETTLED:
             return weights[None]
     return None
-
-
-def _times_scatter(view: View, mean: Floats, weights: Floats) -> Floats:
-    row, offset = weights[None], np.array([mean @ weights])
-    [sums] = view.total(lambda block, _: blocks.project_and_back(block, row, offset))
-    return np.asarray(sums[:-1] - mean * sums[-1])
