@@ -158,7 +158,6 @@ def test_sparse_blocks_follow_the_formulas(dtype, index):
             _blocks.column_powers(block, w, higher=True),
             [((x - w) ** k).sum(axis=0) for k in (3, 4)],
         ),
-        (_blocks.squared_lengths(block, w, w[:, None]), ((x - w) @ w) ** 2),
     ]:
         np.testing.assert_allclose(found, expected, atol=1e-11)
 

@@ -27,7 +27,7 @@ def draw(seed, n, p, count=2, apart=8.0):
 
 
 def space_of(x, workers=1):
-    return Space(as_view(x, "x", workers), 0, supervised=False)
+    return Space(as_view(x, "x", workers), 0)
 
 
 def score(x, codes, workers=1):

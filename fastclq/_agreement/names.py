@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._clustering.clustering import Codes
-from .._clustering.found import _letters as letters
+from .._clustering.found import letters
 from .agreement import Agreement
 
 

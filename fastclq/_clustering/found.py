@@ -29,7 +29,7 @@ def find_clusters(view: View, seed: int, n_clusters: int | None = None) -> Clust
     `n_clusters` fixes their number, except that 2 asks for the leading split, and gives one
     cluster if there is none.
     """
-    space = Space(view, seed, supervised=False)
+    space = Space(view, seed)
     codes = training_codes(space, n_clusters)
     while True:
         count = int(codes.max()) + 1

@@ -42,7 +42,7 @@ def _from_codes(
 
     A true marker without noise looks the same, but setting one aside can only cost power.
     """
-    space = Space(view, seed, supervised=False)
+    space = Space(view, seed)
     constant, copies = np.flatnonzero(~space.varying), _copies(space, codes)
     notes = []
     if len(copies):

@@ -85,7 +85,7 @@ def _fuller_rows(space: Space, gap_rows: Subjects, n: int, share: float) -> Subj
 
 
 def _of_rows(space: Space, few: View, sign: int) -> Embedder:
-    return Embedder(Space(few, space.seed, supervised=False), np.arange(few.n), sign)
+    return Embedder(Space(few, space.seed), np.arange(few.n), sign)
 
 
 def _once_each(space: Space, shuffle: Shuffle, rows: Subjects) -> Subjects:

@@ -187,15 +187,6 @@ def column_powers(block: Any, shift: Floats, *, higher: bool = False) -> Floats:
     return np.stack([np.einsum("ij,ij->j", square, other) for other in (gap, square)])
 
 
-def squared_lengths(block: Any, center: Floats, weights: Floats) -> Floats:
-    """Of the rows of `(block - center) @ weights`."""
-    if isinstance(block, np.ndarray):
-        product = (block - center) @ weights
-    else:
-        product = block @ weights - center @ weights
-    return np.einsum("ik,ik->i", product, product)
-
-
 def _csr(values: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], width: int) -> Any:
     from scipy.sparse import csr_array
 

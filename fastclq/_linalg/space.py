@@ -10,15 +10,12 @@ from .._data import blocks
 from .._data.inputs import refuse_non_finite
 from .._data.view import Floats, View
 from .spectrum import (
-    GRAM_COLUMNS,
     ONE_PASS_COLUMNS,
     Components,
     column_moments,
     components_among,
-    covariances,
     leading_components,
     outstanding_columns,
-    principal_components,
     project,
     refuse_extreme_units,
 )
@@ -27,20 +24,16 @@ ALIKE = 1.5  # variances within this ratio gain nothing from being standardised
 
 
 class Space:
-    """A view with its missing cells filled, and its components under each scaling of columns.
+    """A view with its missing cells filled, and its components under each scaling of columns."""
 
-    A `supervised` one will be regressed on given groups, which even a faint component may serve.
-    """
-
-    def __init__(self, view: View, seed: int, *, supervised: bool) -> None:
+    def __init__(self, view: View, seed: int) -> None:
         self.raw = self.view = view
         self.seed = seed
-        small = supervised and view.p <= GRAM_COLUMNS
-        self.moments = column_moments(view, covariance=small)
+        self.moments = column_moments(view, covariance=False)
         self.present: NDArray[np.bool_] | None = None  # if cells are missing: rows with any left
         if not np.isfinite(self.moments.variance).all():
             self.view = view.filled(_present_means(view))
-            self.moments = column_moments(self.view, covariance=small)
+            self.moments = column_moments(self.view, covariance=False)
             self.present = self.over_missing(np.ones(view.p)) < view.p
             if not self.present.any():
                 raise ValueError(f"{view.name} has no values: every cell is missing")
@@ -66,18 +59,6 @@ class Space:
         """The factor that gives each column a variance of one; zero for a constant column."""
         return self.varying / np.sqrt(np.where(self.varying, self.moments.variance, 1))
 
-    def screen_by(self, target: Floats) -> None:
-        """Where only the leading components are known, add those of the columns that plainly
-        follow a centred target. So few pass, by so much, that no one subject decides which."""
-        if self.moments.covariance is None:
-            variance = np.where(self.varying, self.moments.variance, np.inf)
-            strength = self.covariances(target) ** 2 / variance / target.var() * self.view.n
-            best = np.argsort(-strength)[:32]
-            self.scalings.extend(self._of_columns(best[strength[best] > 4 * np.log(self.view.p)]))
-
-    def covariances(self, target: Floats) -> Floats:
-        return covariances(self.view, self.moments.mean, target)
-
     def project(self, weights: Floats) -> Floats:
         return project(self.view, weights, self.moments.mean)
 
@@ -85,13 +66,6 @@ class Space:
         """For each subject, the sum of `values` over the columns in which it has no value."""
         parts = self.raw.map(lambda block, _: blocks.project(blocks.gaps(block), values))
         return np.concatenate(parts)
-
-    def looks_like_counts(self) -> bool:
-        """Whether there are many columns of whole numbers that vary more than Poisson counts."""
-        mean, variance = self.moments.mean, self.moments.variance
-        first = np.nan_to_num(self.raw.first_row())
-        whole = (first >= 0).all() and (first == first.round()).all()
-        return bool(self.view.p >= 10 and whole and variance.sum() > mean.sum() > 0)
 
     def bimodality(self) -> Floats:
         """Each column's kurtosis less its squared skewness: 3 for a normal, 1 for two points."""
@@ -104,8 +78,6 @@ class Space:
         scales, variances = [self.varying.astype(float)], self.moments.variance[self.varying]
         if variances.max() > ALIKE * variances.min():
             scales.append(self.standardising)
-        if self.moments.covariance is not None:
-            return principal_components(self.view, self.moments, scales)
         return leading_components(self.view, self.moments, scales, self.seed)
 
     def _of_columns(self, columns: NDArray[np.intp]) -> list[Components]:

@@ -72,25 +72,12 @@ def project(view: View, weights: Floats, center: Floats) -> Floats:
     return view.scores(weights, offset)
 
 
-def back_project(view: View, weights: Floats) -> Floats:
-    """`matrix.T @ weights`."""
-    return view.total(
-        lambda block, part, _: blocks.back_project(block, part[:, 0]), View("", weights[:, None])
-    )
-
-
 def covariances(view: View, center: Floats, target: Floats) -> Floats:
     """Of the columns, about `center`, with a centred target."""
-    return (back_project(view, target) - center * target.sum()) / view.n
-
-
-def squared_lengths(view: View, weights: Floats, center: Floats) -> Floats:
-    """Of the rows of `(matrix - center) @ weights.T`."""
-    used = np.flatnonzero(weights.any(axis=0))
-    if 2 * len(used) < view.p:
-        view, weights, center = take_columns(view, used), weights[:, used], center[used]
-    weights = np.ascontiguousarray(weights.T)
-    return np.concatenate(view.map(lambda block, _: blocks.squared_lengths(block, center, weights)))
+    sums = view.total(
+        lambda block, part, _: blocks.back_project(block, part[:, 0]), View("", target[:, None])
+    )
+    return (sums - center * target.sum()) / view.n
 
 
 def take_columns(view: View, columns: NDArray[np.intp]) -> View:
@@ -194,9 +181,5 @@ def outstanding_columns(variance: Floats, n: int) -> NDArray[np.intp]:
     # The cube root of a variance is close to normal (Wilson and Hilferty).
     spread = math.sqrt(2 / (9 * (n - 1)))
     ratio = 1 - NormalDist().inv_cdf(0.5 / len(varying)) * spread / (1 - spread * spread)
-    above = np.flatnonzero(variance > median_of_sorted(varying) * ratio**3)
+    above = np.flatnonzero(variance > varying[len(varying) // 2] * ratio**3)
     return above[np.argsort(-variance[above])]
-
-
-def median_of_sorted(values: Floats) -> float:
-    return float(values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2

@@ -48,7 +48,7 @@ class Side:
 
 
 def as_profiles(view: View, seed: int) -> Profiles:
-    space = Space(view, seed, supervised=False)
+    space = Space(view, seed)
     present = np.ones(view.n, bool) if space.present is None else space.present
     keys = space.project(np.random.default_rng(seed).standard_normal(view.p) * space.standardising)
     varying = np.flatnonzero(space.varying)
