@@ -8,13 +8,13 @@ import numpy as np
 
 from .._data.view import Floats
 from .._linalg.space import Space
-from .._linalg.spectrum import Components, project_all, take_columns
+from .._linalg.spectrum import Components, noise_limit, project_all, take_columns
 from .clustering import Subjects
 from .ties import Smoothing, smooth_ties
 
 USUAL_COMPONENTS, MOST_COMPONENTS = 15, 48
 BULK = 16  # so many equal variances, below others that stand out, are noise
-EDGE = 1.05  # times Marchenko and Pastur's limit, which the top variance of noise wavers about
+EDGE = 1.05  # times the limit that the top variance of noise wavers about
 GAP = 1.5  # the ratio of two variances that marks the end of the clusters' components
 HEAVY = 0.2  # a column shows its ties if the components hold this share of it
 MOST_HEAVY = 64
@@ -79,12 +79,12 @@ class Embedder:
         return Embedding(kept, padded, scores, scale, values)
 
     def _count(self, components: Components) -> int:
-        """Those that stand out of isotropic noise, and one more; or else, down to a wide gap."""
+        """Those that stand out of isotropic noise, and some to spare; or else, down to a gap."""
         variances, n = components.variances[: MOST_COMPONENTS + 1], self.space.view.n
         left = np.count_nonzero(components.scale) - np.arange(len(variances))
         total = (self.space.moments.variance * components.scale**2).sum()
         noise = (total - variances.cumsum() + variances) / left
-        limit = EDGE * noise * (1 + np.sqrt(left / n)) ** 2
+        limit = EDGE * noise_limit(noise, left, n)
         within = np.flatnonzero((variances < limit) & (left >= BULK))
         if len(within) and (within[0] > 0 or left[0] > MOST_COMPONENTS):
             return max(

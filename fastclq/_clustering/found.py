@@ -10,7 +10,7 @@ from .._linalg.space import Space
 from . import _renumber
 from .clustering import Clustering, Codes, Subjects
 from .embedding import Embedder, Embedding
-from .leading import RANKS, leading_split
+from .leading import RANKS, leading_split, refined
 from .merging import exactly, partition
 from .scores import score_clusters
 from .shuffle import Shuffle
@@ -77,7 +77,8 @@ def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subject
     if embedder.space.varying_count == 0:
         return []
     embeddings = embedder.scalings()
-    if n_clusters == 2 and (sides := leading_split(embedder, embeddings)):
+    sides = leading_split(embedder, embeddings)
+    if n_clusters == 2 and sides:
         return sides
     embedding, groups = _most_clusters(embeddings)
     if len(groups) == 1 and embedder.space.varying_count > 1:
@@ -85,7 +86,9 @@ def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subject
         if len(more) > 2:
             embedding, groups = other, more
     if len(groups) == 1 and n_clusters in (None, 2):
-        return [] if n_clusters else leading_split(embedder, embeddings)
+        return sides
+    if sides:
+        groups = refined(embedding, groups, sides)
     if n_clusters is not None:
         groups = exactly(n_clusters, embedding, groups)
     return [embedding.kept[group] for group in groups]

@@ -25,7 +25,9 @@ COLUMN_PENALTY = 0.35  # times the expected greatest of as many normal values as
 FLAT_PENALTY, MOST_FLAT_PENALTY = 0.5, 1.5  # for each unit of `flatness` after the first
 SHOULDERS = 0.1, 0.2  # of a flat top: their standard deviations, in its half widths
 TAIL, TAIL_PENALTY = 0.02, 0.8  # for a side with under this share: a long tail is all but flat
+DIVIDED, FEWEST_DIVIDED = 0.1, 15  # of a group, on the smaller side of a split that divides it
 NEAR = 0.6  # a valley that misses by less may be sharpened, and must then pass by as much
+WIDEST_GAP = 5.5  # plus log n mean gaps, which one uniform law exceeds once in 250 times
 CLEAR = 1.0  # a valley that passes by this much ends the search
 
 
@@ -57,6 +59,25 @@ def leading_split(embedder: Embedder, embeddings: list[Embedding]) -> list[Subje
         if excess > (best.excess if best.excess > 0 else NEAR):
             return [embedding.kept[rows[side]] for side in (scores <= place, scores > place)]
     return [embedding.kept[side] for side in sides] if best.excess > 0 else []
+
+
+def refined(embedding: Embedding, groups: list[Subjects], sides: list[Subjects]) -> list[Subjects]:
+    """Divide each group of points that the leading split divides, if it has a valley there.
+
+    That split was not chosen to suit the group, so it needs no deeper a valley than at first.
+    """
+    upper, found = np.isin(embedding.kept, sides[1]), []
+    for group in groups:
+        lower = np.count_nonzero(~upper[group])
+        if min(lower, len(group) - lower) >= max(DIVIDED * len(group), FEWEST_DIVIDED):
+            rows = group[np.argsort(upper[group], kind="stable")]
+            scores = pair_scores(embedding.points, embedding.size, rows, int(lower))
+            excess, place = _excess(np.sort(scores), NEAR)
+            if excess > 0:
+                found += [rows[scores <= place], rows[scores > place]]
+                continue
+        found.append(group)
+    return found
 
 
 def _rounds(
@@ -98,6 +119,5 @@ def flatness(rising: Floats, place: float) -> float:
         half = (area / (2 / 3 + shoulder * (root * (1 + shoulder**2) + 4 * shoulder))) ** 0.5
         beyond = np.maximum(np.abs(scores) - half, 0) / (shoulder * half)
         flat.append(-0.5 * np.square(beyond).mean() - math.log(area * half))
-    # Of one uniform law, the widest gap exceeds log n + 3 mean gaps once in twenty times.
-    holed = flat[0] + np.diff(scores).max() / np.ptp(scores) - (math.log(n) + 3) / n
+    holed = flat[0] + np.diff(scores).max() / np.ptp(scores) - (math.log(n) + WIDEST_GAP) / n
     return n * float(max(flat) - max(np.log(bells / root).mean(), holed))

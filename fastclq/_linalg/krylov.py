@@ -8,17 +8,21 @@ from .._data.view import Floats
 from ._basis import orthonormalise
 
 BLOCK = 8  # vectors multiplied together, which costs little more than one
-FEWEST_STEPS, MOST_STEPS = 7, 16
+FEWEST_STEPS, MOST_STEPS = 7, 11
 SPARE = 32  # of the space's dimensions give no vector: they are the least accurate
 
 
 def leading_eigenpairs(
-    multiply: Callable[[Floats], Floats], scales: Floats, seed: int
+    multiply: Callable[[Floats], Floats],
+    scales: Floats,
+    crowded: Callable[[Floats], bool],
+    seed: int,
 ) -> list[tuple[Floats, Floats]]:
     """For each row s of `scales`, the greatest eigenvalues of diag(s) C diag(s), rising, and their
     vectors in rows. `multiply` gives rows times C, and is called once a step for all the scales.
 
-    Those that stand out are accurate. The others are uncorrelated mixtures of the rest.
+    Those that stand out are accurate. The others are uncorrelated mixtures of the rest. More
+    are sought while `crowded` says, of the values so far, that even the least stands out.
     """
     count, p = scales.shape
     scales = scales[:, None]
@@ -37,15 +41,7 @@ def leading_eigenpairs(
         reduced[:, size - BLOCK : size, :size] = block @ basis[:, :size].swapaxes(1, 2)
         if step >= FEWEST_STEPS or step == most:
             values, vectors = np.linalg.eigh(reduced[:, :size, :size])
-            if step == most or not _crowded(values):
+            if step == most or not crowded(values[:, SPARE:]):
                 break
     directions = vectors.swapaxes(1, 2)[:, SPARE:] @ basis[:, :size]
     return list(zip(values[:, SPARE:], directions, strict=True))
-
-
-def _crowded(values: Floats) -> bool:
-    """Whether those above a wide gap fill so much of the space that some may yet be missing."""
-    upper = values[:, values.shape[1] // 3 : -2 * BLOCK + 1]
-    return bool(
-        ((upper[:, 1:] > 1.5 * upper[:, :-1]) & (upper[:, :-1] > 1e-9 * values[:, -1:])).any()
-    )

@@ -15,7 +15,8 @@ from .krylov import leading_eigenpairs
 from .lanczos import first_component
 
 ONE_PASS_COLUMNS = 64  # up to here the covariance gives one component sooner than Lanczos does
-WEIGHTS_HELD = 2**19
+CROWD = 500  # fewer rows than this hold no more clusters than the first 24 components show
+WEIGHTS_HELD = 2**19  # for the components of a few columns, each as wide as the view
 GRAM_COLUMNS = 256  # and up to here, several sooner than passes over the data do
 
 
@@ -132,14 +133,24 @@ def leading_components(
         centred = block - mean
         return centred.T @ centred
 
+    def crowded(values: Floats) -> bool:
+        left = len(varying) - values.shape[1]
+        noise = (np.square(scales) @ moments.variance - values.sum(axis=1)) / left
+        return view.n > CROWD and bool((values[:, 0] > noise_limit(noise, left, view.n)).all())
+
     multiply: Callable[[Floats], Floats] = by_passes
     if view.p <= min(GRAM_COLUMNS, view.n):
         multiply = (view.total(products)[np.ix_(varying, varying)] / view.n).__rmatmul__
-    pairs = leading_eigenpairs(multiply, np.array(scales)[:, varying], seed)
+    pairs = leading_eigenpairs(multiply, np.array(scales)[:, varying], crowded, seed)
     return [
         _components(variances, widened(directions), scale)
         for (variances, directions), scale in zip(pairs, scales, strict=True)
     ]
+
+
+def noise_limit(variance: Floats, columns: int | NDArray[np.intp], n: int) -> Floats:
+    """Marchenko and Pastur's bound on the variance of a component of isotropic noise."""
+    return variance * (1 + np.sqrt(columns / n)) ** 2
 
 
 def components_among(
