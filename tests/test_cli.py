@@ -112,7 +112,7 @@ def test_the_recorded_sex_puts_the_fault_in_muscle(run, mice):
         ("x.csv twice.csv", "duplicate ids: 'S001'"),
         ("x.csv prefixed.csv", r"--id-pattern '(S\d+)'"),
         ("few.csv few.csv", "too few subjects"),
-        ("x.csv words.csv", "words.csv: found no numbers"),
+        ("x.csv words.csv", "They hold no numbers"),
         ("x.csv y.csv --alpha 5", "alpha must be"),
         ("x.csv y.csv --workers 0", "workers must be"),
         ("x.csv y.csv --label-column sex", "needs --labels"),

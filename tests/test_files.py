@@ -147,7 +147,7 @@ def test_chunks_may_end_anywhere_even_inside_quotes(tmp_path, monkeypatch):
 
 def test_a_file_without_header_or_ids_loses_no_cell(save):
     found = read(save(FRAME.to_csv(header=False, index=False)))
-    assert found.ids is None and found.columns is None
+    assert found.ids is None and found.columns[0] == "column 1"
     np.testing.assert_array_equal(found.matrix, FRAME)
     assert read(save(FRAME.to_csv(header=False))).ids.tolist() == MICE
 
@@ -333,6 +333,6 @@ def test_labels_stay_text_and_may_be_missing(save):
     assert groups.ids.tolist() == ["007", "008", "009", "010"]
     assert groups.matrix.tolist() == ["F", "", "M", "M"]
     assert read_labels(path, "cage").groups.matrix.tolist() == ["01", "02", "", "02"]
-    with pytest.raises(ValueError, match=r"--label-column .* 'Sex', 'cage'"):
+    with pytest.raises(ValueError, match=r"'Sex', 'cage'.* --label-column"):
         read_labels(path)
     assert read_labels(save("sex\nF\nM\nM\nF\n")).groups.matrix.tolist() == list("FMMF")

@@ -54,14 +54,12 @@ def plain_numbers(cells: pa.StringArray, decimal: str) -> tuple[Floats, NDArray[
         return values, np.flatnonzero(~np.isfinite(values) & np.asarray(cells.is_valid()))
 
 
-def as_text(cells: Iterable[Any]) -> list[str]:
-    """Typed cells as a person would have written them: 7, not 7.0."""
-
-    def write(cell: Any) -> str:
-        whole = isinstance(cell, float) and cell.is_integer()
-        return "" if pd.isna(cell) is True else str(int(cell) if whole else cell).strip()
-
-    return [str(cell).strip() if type(cell) in (str, int) else write(cell) for cell in cells]
+def as_text(cells: Any) -> list[str]:
+    """An array of typed cells as a person would have written them: 7, not 7.0."""
+    if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
+        return cells.tolist()
+    whole = (int(c) if isinstance(c, float) and c.is_integer() else c for c in cells.tolist())
+    return ["" if pd.isna(cell) is True else str(cell).strip() for cell in whole]
 
 
 def is_missing(cell: str) -> bool:
@@ -112,10 +110,8 @@ def find_decimal_mark(
             doubtful = cell
     if shown:
         return given if given in shown else "".join(sorted(shown))
-    if not doubtful:
-        return ""
-    if given:
-        return given
+    if given or not doubtful:
+        return given if given and doubtful else ""
     if delimiter == "," or ("." in doubtful and delimiter != ";"):
         return "."
     if unmarked:

@@ -1,6 +1,5 @@
 """Choose, from two tables together, which way round they are and which keys are their ids."""
 
-import operator
 import re
 from dataclasses import dataclass
 from itertools import product
@@ -9,7 +8,7 @@ import numpy as np
 
 from ..._data.ids import examples, find_rows, letters
 from .columns import subjects_by_name
-from .keys import DOUBTFUL, FEWEST_SHARED, LIKELY, NAMED, ROW_NUMBERS, Key, are_shared
+from .keys import DOUBTFUL, FEWEST_SHARED, LIKELY, NAMED, ROW_NUMBERS, SAMPLE, Key, are_shared
 from .patterns import propose_pattern
 from .table import ReadOptions, Table
 
@@ -33,12 +32,9 @@ class Source:
     def candidates(self, way: str | None = None) -> list[Key]:
         return [self.key] if self.key else self.keys[way or self.way or "rows"]
 
-    def likely(self, way: str | None = None) -> list[Key]:
-        return [key for key in self.candidates(way) if key.rank >= LIKELY]
-
     def says(self) -> str | None:
         """Where its names put the subjects, unless they contradict each other."""
-        rows = self.likely("rows")
+        rows = [key for key in self.keys["rows"] if key.rank >= LIKELY]
         # UCSC Xena writes "sample" above the genes, so that says nothing.
         votes = {subjects_by_name(str(k.ids.name)) for k in rows if letters(k.ids.name) != "sample"}
         for way, keys in ("rows", rows[:1]), ("columns", self.keys["columns"]):
@@ -54,12 +50,11 @@ def choose_ways(x: Source, y: Source) -> Way:
         every = product(x.candidates(way[0]), y.candidates(way[1]))
         return [p for p in every if all(k.rank and len(k.ids) >= FEWEST_SHARED for k in p)]
 
-    def alike(way: Way) -> bool:
-        return any(propose_pattern(a.ids, b.ids, loose=False) for a, b in pairs(way))
+    def alike(way: Way) -> bool:  # sorted, so that the first of each are the same subjects
+        samples = ([key.ids.sort_values()[:SAMPLE] for key in pair] for pair in pairs(way))
+        return any(propose_pattern(a, b, loose=False) for a, b in samples)
 
     ways = [(a, b) for a, b in product(OTHER, OTHER) if x.way in (None, a) and y.way in (None, b)]
-    if len(ways) == 1:
-        return ways[0]
     shared, said = [w for w in ways if any(are_shared(*p) for p in pairs(w))], (x.says(), y.says())
     if not shared:  # rows are matched by order, or the join shows how the ids differ
         nearly = list(filter(alike, ways))
@@ -69,22 +64,16 @@ def choose_ways(x: Source, y: Source) -> Way:
         opposite = OTHER[shared[0][0]], OTHER[shared[0][1]]
         unnamed = opposite == ("rows", "rows") and not pairs(opposite)
         genes = ("columns", "rows") in zip(said, shared[0], strict=True)
-        sizes = [len(a.ids) / len(b.ids) for a, b in pairs(opposite)]
-        level = shared[0] != ("rows", "rows") and any(abs(size - 1) < 0.1 for size in sizes)
-        if opposite in ways and (unnamed or genes or alike(opposite)):
-            shared.append(opposite)
-        elif opposite in ways and level and not any(map(operator.eq, said, shared[0])):
-            shared, said = [*shared, opposite], (None, None)
-        else:
+        usual = shared[0] == ("rows", "rows") or shared[0][0] == said[0] or shared[0][1] == said[1]
+        as_many = any(0.9 < len(a.ids) / len(b.ids) < 1.1 for a, b in pairs(opposite)) and not usual
+        if opposite not in ways or not (unnamed or genes or as_many or alike(opposite)):
             return shared[0]
+        shared.append(opposite)
     settled = [way for way in shared if all(s in (None, w) for s, w in zip(said, way, strict=True))]
     if len(settled) == 1:
         return settled[0]
     choices = " or ".join("--subjects-in " + ",".join(dict.fromkeys(way)) for way in shared)
-    raise ValueError(
-        f"the subjects could be in the rows or in the columns of {x.table.name} and "
-        f"{y.table.name}. Give {choices}"
-    )
+    raise ValueError(f"the subjects could be in the rows or in the columns. Give {choices}")
 
 
 def choose_keys(x: Source, y: Source) -> tuple[Key | None, Key | None]:
@@ -114,9 +103,8 @@ def choose_keys(x: Source, y: Source) -> tuple[Key | None, Key | None]:
 
 
 def _merit(pair: Pairing) -> tuple[int, ...]:
-    a, b = pair
-    named, unique = (a.rank == NAMED) + (b.rank == NAMED), a.ids.is_unique + b.ids.is_unique
-    return named, unique, a.rank + b.rank, a.ids.name == b.ids.name
+    named, unique = sum(k.rank == NAMED for k in pair), sum(k.ids.is_unique for k in pair)
+    return named, unique, sum(key.rank for key in pair)
 
 
 def _may_join(a: Key, b: Key) -> bool:

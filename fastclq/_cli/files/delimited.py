@@ -72,17 +72,15 @@ def _split(chunks: Iterable[str], delimiter: str) -> Iterator[pa.StringArray]:
     lets rows differ in length.
     """
     text, to_lines = "", bytes.maketrans(delimiter.encode(), b"\n")
+    parse = csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False)
     for chunk in chunks:
         text += unicodedata.normalize("NFC", chunk if chunk.endswith("\n") else chunk + "\n")
         if delimiter == " " and ("  " in text or "\n " in f"\n{text}"):
             text = re.sub("  +", " ", text).replace("\n ", "\n").lstrip(" ")
-        elif ' "' in text:
+        elif '"' in text and ' "' in text:
             text = re.sub(f'(?m)(^|[{re.escape(delimiter)}]) +"', r'\1"', text)
         lines = text.replace("\n", f"\n{ROW_END}\n").encode().translate(to_lines)
         whole = csv.ReadOptions(use_threads=False, block_size=len(lines) + 1, column_names=[""])
-        parse = csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
-        )
         cells = csv.read_csv(pa.py_buffer(lines), whole, parse, AS_TEXT)[0].combine_chunks()
         if cells[-1].as_py() == ROW_END:  # or else the chunk ends inside quotes
             text = ""
@@ -102,7 +100,7 @@ def _as_written(cells: pa.StringArray, delimiter: str) -> pa.StringArray:
 def _read_grid(chunks: Iterable[str], layout: Layout, options: ReadOptions) -> Grid:
     width, decimal, delimiter = len(layout.names), layout.decimal, layout.delimiter
     columns = np.array(layout.numbers, int), np.array(layout.text, int)
-    numbers = np.empty((0, len(layout.numbers)))
+    numbers, given = np.empty((0, len(layout.numbers))), options.decimal
     texts, cell_counts, words, n, size = [], [], list[tuple[int, int, str]](), 0, 0
     for cells in _split(chunks, delimiter):
         if options.stop.is_set():
@@ -123,9 +121,7 @@ def _read_grid(chunks: Iterable[str], layout: Layout, options: ReadOptions) -> G
         block[:], odd = plain_numbers(digits, decimal)
         if len(odd):
             codes, spellings = pd.factorize(np.asarray(_as_written(digits.take(odd), delimiter)))
-            decimal = decimal or find_decimal_mark(
-                spellings, delimiter, options.decimal, unmarked=True
-            )
+            decimal = decimal or find_decimal_mark(spellings, delimiter, given, unmarked=True)
             values = [to_number(cell, decimal or ".") for cell in spellings]
             block[odd] = np.array(values, float)[codes]
             bad = np.array([value is None for value in values])[codes]

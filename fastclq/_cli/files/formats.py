@@ -65,9 +65,8 @@ def _ending(path: Path) -> str:
 
 def _read_text(path: Path, part: str, name: str, options: ReadOptions) -> Table:
     check_size(0, path.stat().st_size)
-    with DECOMPRESSORS.get(path.suffix.lower(), open)(
-        path, "rt", encoding=options.encoding
-    ) as text:
+    unpack = DECOMPRESSORS.get(path.suffix.lower(), open)
+    with unpack(path, "rt", encoding=options.encoding) as text:
         table = read_delimited(text, name, options)
     if _ending(path) == ".fam":  # PLINK writes 0 or -9 for a sex or phenotype that is not known
         for title in table.text.keys() & {"column 5", "column 6"}:
@@ -75,16 +74,12 @@ def _read_text(path: Path, part: str, name: str, options: ReadOptions) -> Table:
     return table
 
 
-def _read_npy(path: Path, part: str, name: str, options: ReadOptions) -> Table:
-    return Table(name, as_matrix(path, "it"))
-
-
 WITH_PARTS = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
     **dict.fromkeys([".h5ad", ".h5mu"], read_single_cell),
 }
-READERS = {
+READERS: dict[str, Any] = {
     **WITH_PARTS,
     **dict.fromkeys([".parquet", ".pq", ".feather", ".arrow"], read_arrow),
-    ".npy": _read_npy,
+    ".npy": lambda path, part, name, options: Table(name, as_matrix(path, "it")),
 }

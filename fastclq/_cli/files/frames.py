@@ -52,10 +52,10 @@ def read_single_cell(path: Path, part: str, name: str, options: ReadOptions) -> 
         if options.labels:
             return Table(name, np.empty((len(obs), 0)), text=text, subjects_in="rows")
         keys = {key: f"{kind}/{key}" for kind in ("obsm", "layers") for key in group.get(kind, ())}
-        keys = {"X": "X", "raw": "raw/X"} | keys
-        keys = {title: key for title, key in keys.items() if key in group}
+        keys |= {title: key for title, key in [("X", "X"), ("raw", "raw/X")] if key in group}
         if (key := keys.get(part or "X")) is None:
             raise ValueError(f"it has no {part or 'X'!r}. Choose among {list(keys)}")
         view, var = as_view(read(group[key]), "it"), "raw/var" if key == "raw/X" else "var"
-        columns = view.columns if key.startswith("obsm") else read(group[var]).index
+        names = view.columns if key.startswith("obsm") else read(group[var]).index
+    columns = pd.Index([] if names is None else names.astype(str))
     return Table(name, view.matrix, columns, text, subjects_in="rows")

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -36,10 +35,6 @@ class Key:
     def may_be_ids(self) -> bool:
         return self.rank >= LIKELY or (self.rank == DOUBTFUL and self.numbers is not None)
 
-    @cached_property
-    def spellings(self) -> pd.Index:
-        return self.ids.map(spelling)
-
 
 def find_keys(table: Table, options: ReadOptions) -> dict[str, list[Key]]:
     """The keys for subjects in "rows" and in "columns"."""
@@ -49,30 +44,24 @@ def find_keys(table: Table, options: ReadOptions) -> dict[str, list[Key]]:
     if sum(key.rank == DOUBTFUL and key.numbers is not None for key in rows) > 1:
         rows = [key for key in rows if key.numbers is None or names_ids(key.ids.name)]  # ranks
     names = pd.Index(list(table.text)[1:]) if options.labels else table.columns
-    if names is None or not len(names) or not table.has_header:
+    if not len(names) or not table.has_header:
         return {"rows": rows, "columns": []}
-    ids = apply_pattern(names, options.id_pattern).rename(None)
-    numbers = _small_numbers(ids)
+    numbers = _small_numbers(ids := apply_pattern(names, options.id_pattern).rename(None))
     rank = ROW_NUMBERS if numbers is not None and counts_rows(numbers) else LIKELY
     return {"rows": rows, "columns": [Key(ids, rank, numbers)]}
 
 
 def _column_key(table: Table, title: str, options: ReadOptions, given: bool) -> Key | None:
     cells, first = table.text[title], title == next(iter(table.text))
-    head = as_text(cells.iloc[:SAMPLE].tolist())
-    whole, named, different = (
-        are_whole(head[:FIRST]),
-        given or names_subjects(title),
-        len(set(head)),
-    )
-    measured = table.columns is not None and title in table.columns
+    head, named = as_text(cells.iloc[:SAMPLE]), given or names_subjects(title)
+    whole, different = are_whole(head[:FIRST]), len(set(head))
     unnamed = table.has_header and bool(NO_NAME.fullmatch(letters(title)))
     meant = named or (unnamed and first)  # as ids, even if they repeat: the join will say so
     fractions = 2 * sum(is_number(c) and not are_whole([c]) for c in head[:9]) > len(head[:9])
     varied = given or (2 * different > len(head) and not fractions)
     if not varied and not (meant and different >= FEWEST_SHARED):
         return None
-    ids = pd.Index(as_text(cells.tolist()), dtype=object, name=title)
+    ids = pd.Index(as_text(cells), dtype=object, name=title)
     if whole and "." in head[0]:
         ids = ids.str.replace(r"\.0+$", "", regex=True)
     ids = apply_pattern(ids, options.id_pattern)
@@ -84,7 +73,7 @@ def _column_key(table: Table, title: str, options: ReadOptions, given: bool) -> 
         return Key(ids, NAMED if given or (named and varied and not counts) else LIKELY, numbers)
     # A first column of whole numbers stands apart if it is in order, or the others are fractions.
     ascend = pd.Index(map(float, filter(None, head[:FIRST]))).is_monotonic_increasing
-    apart = first and (ascend or not measured or np.any(table.matrix[:9] % 1 > 0))
+    apart = first and (ascend or title not in table.columns or np.any(table.matrix[:9] % 1 > 0))
     return Key(ids, LIKELY if apart else DOUBTFUL, numbers) if ids[ids != ""].is_unique else None
 
 
@@ -110,6 +99,6 @@ def are_shared(first: Key, second: Key) -> bool:
     sample = fewer.ids[:: len(fewer.ids) // SAMPLE + 1].unique().drop("", errors="ignore")
     if 2 * len(more.ids[more.ids.isin(sample)].unique()) >= len(sample):
         return True
-    if len(more.ids) > max(20 * len(fewer.ids), 10 * SAMPLE):
+    if len(more.ids) > 20 * len(fewer.ids) + SAMPLE:
         return False  # too unlikely to be worth the time
-    return bool(2 * sample.map(spelling).isin(more.spellings).sum() >= len(sample))
+    return bool(2 * sample.map(spelling).isin(more.ids.map(spelling)).sum() >= len(sample))

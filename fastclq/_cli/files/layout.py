@@ -4,7 +4,7 @@ import csv
 import itertools
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .cells import are_whole, find_decimal_mark, holds_words, is_missing, is_number
 from .columns import series, sort_columns, subjects_by_name
@@ -18,8 +18,7 @@ DECIMAL_SAMPLE = 5000  # the cells that are asked for the decimal mark
 Row = list[str]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """The data start after `skipped_lines`. Without a header, the columns are named by number."""
 
     delimiter: str
@@ -48,8 +47,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     body = [row for row in rows[top + has_header :] if len(row) >= width and any(row)]
     if not body:
         raise ValueError("it has no rows of data")
-    titles = [next(filter(None, row)) for row in rows[:top] if any(row)]
-    notes = set_aside("lines above the table", titles)
+    notes = set_aside("lines above the table", [max(r, key=bool) for r in rows[:top] if any(r)])
     names = _name_columns(rows[top], body, width) if has_header else [""] * width
     if not has_header:
         notes.append("it has no header, so its first row is read as data")
@@ -82,8 +80,7 @@ def _sniff_delimiter(lines: Sequence[str]) -> str:
 
 def _surely_data(rows: Sequence[Row]) -> list[Row]:
     """The rows in the lower half that have the usual length."""
-    filled = list(filter(any, rows))
-    if not filled:
+    if not (filled := list(filter(any, rows))):
         raise ValueError("it is empty")
     lower = filled[len(filled) // 2 :]
     width = statistics.mode(map(len, reversed(lower)))

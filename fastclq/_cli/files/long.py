@@ -7,26 +7,24 @@ import pandas as pd
 
 from ..._data.ids import names_subjects
 from .cells import as_text
-from .keys import FEWEST_SHARED
+from .keys import FEWEST_SHARED, LIKELY, Key
 from .table import ReadOptions, Table, check_size
 
 
 def pivot(table: Table, options: ReadOptions) -> Table:
     """The table with a row for each subject, if it has the columns of `--long`."""
-    names = [] if table.columns is None else table.columns.tolist()
-    if not options.long or options.long[0] not in table.text or names != [options.long[1]]:
+    feature, *value = options.long or [""]
+    if feature not in table.text or [*table.columns] != value:
         return table
     for fault in table.faults.values():
         raise ValueError(fault)
     text = pd.DataFrame(table.text)
-    columns, features = pd.factorize(text.pop(options.long[0]), use_na_sentinel=False)
+    columns, features = pd.factorize(text.pop(feature), use_na_sentinel=False)
     # The subjects are the coarsest groups in which no feature comes twice.
     counts = text.nunique().sort_values(kind="stable")
-    titles = [title for title in counts.index if title in options.id_column]
-    titles = (
-        titles or [*filter(names_subjects, counts.index)] or [*counts.index[counts < len(text)]]
-    )
-    for title in titles:
+    repeated = counts.index[counts < len(text)].tolist()
+    given = [title for title in repeated if title in options.id_column]
+    for title in given or [*filter(names_subjects, repeated)] or repeated:
         rows, subjects = pd.factorize(text[title], use_na_sentinel=False)
         if pd.Index(rows * len(features) + columns).is_unique:
             check_size(len(subjects) * len(features))
@@ -35,15 +33,12 @@ def pivot(table: Table, options: ReadOptions) -> Table:
             text = text.loc[:, text.groupby(rows).nunique().max() <= 1].groupby(rows).first()
             found = pd.Index(as_text(features), dtype=object)
             return Table(table.name, matrix, found, dict(text), table.notes, subjects_in="rows")
-    raise ValueError(
-        f"a subject has several rows for one {options.long[0]!r}. Keep one of them, or give the "
-        "subjects' column with --id-column"
-    )
+    raise ValueError(f"a subject has two rows for one {feature!r}. Keep one, or give --id-column")
 
 
-def refuse_long(table: Table) -> None:
-    """For a table in which no column names each row."""
-    if table.columns is None or not len(table.columns):
+def refuse_long(table: Table, keys: list[Key]) -> None:
+    named = any(key.rank >= LIKELY and key.ids.is_unique and not key.counts_up for key in keys)
+    if named or not len(table.columns):
         return
     cells = dict(zip(table.columns[:3], table.matrix.T, strict=False)) | table.text
     codes = {title: pd.factorize(column)[0] for title, column in list(cells.items())[:20]}

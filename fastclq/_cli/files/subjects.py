@@ -1,9 +1,8 @@
 """Turn a table whose ids are chosen into a view, and a column of it into labels or clusters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,7 @@ from .table import set_aside
 from .tidy import SUMMARY, TOTAL, all_but
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     """A file's measurements, its labels or clusters, and notes on how they were read."""
 
     view: View | None
@@ -31,7 +29,7 @@ def take_subjects(source: Source, sources: Sequence[Source]) -> File:
     in_rows, titles, notes = source.way == "rows", _id_columns(source, sources), [*table.notes]
     matrix, columns, ids = table.matrix, table.columns, key.ids if key else None
     text = {title: cells for title, cells in table.text.items() if title not in titles}
-    if columns is not None and matrix.shape[1]:
+    if len(columns):
         unused = columns.isin(titles) & (table.subjects_in != "rows")
         unused[-1] |= len(columns) > 2 and bool(TOTAL.fullmatch(str(columns[-1])))
         if not in_rows:
@@ -41,15 +39,14 @@ def take_subjects(source: Source, sources: Sequence[Source]) -> File:
         matrix, columns = matrix[:, all_but(unused)], columns[~unused]
         if table.subjects_in != "rows" and len(columns):
             used = [options.column, key.ids.name if key and in_rows else next(iter(titles), None)]
-            notes += set_aside(
-                "columns that are not measurements", [t for t in aside if t not in used]
-            )
+            aside = [title for title in aside if title not in used]
+            notes += set_aside("columns that are not measurements", aside)
         for name in filter(columns.__contains__, table.faults):
             raise ValueError(f"{table.name}: {table.faults[name]}")
     if not in_rows:
         notes.append("the subjects are in columns")
         features = max(source.keys["rows"], key=lambda key: key.rank, default=None)
-        matrix, columns, text = matrix.T, features.ids if features else None, {}
+        matrix, columns, text = matrix.T, features.ids if features else columns[:0], {}
         if options.labels:
             names, *cells = table.text.values()
             text = dict(zip(names, map(pd.Series, np.transpose(cells)), strict=True))
@@ -58,26 +55,25 @@ def take_subjects(source: Source, sources: Sequence[Source]) -> File:
         notes.append(f"set aside {np.sum(ids == ''):,} row(s) without an id")
         kept = all_but(ids == "")
         matrix, ids = matrix[kept], ids[kept]
-    if not table.has_header:
-        columns = None if in_rows else columns
     groups = None
     if options.column or 0 in matrix.shape:
         title = _choose_column(source, list(text))
-        values = pd.Series(as_text(text[title].iloc[kept].tolist()), dtype="category")
+        values = pd.Series(as_text(text[title].iloc[kept]), dtype="category")
         groups = View(title, values, ids=ids, columns=pd.Index([title]))
-    view = None if 0 in matrix.shape else View(table.name, matrix, ids=ids, columns=columns)
-    return File(view, groups, [f"{table.name}: {note}" for note in notes])
+    view = View(table.name, matrix, ids=ids, columns=columns if len(columns) else None)
+    return File(
+        None if 0 in matrix.shape else view, groups, [f"{table.name}: {note}" for note in notes]
+    )
 
 
 def _id_columns(source: Source, sources: Sequence[Source]) -> list[Any]:
     """All the columns that name the rows. Doubtful numbers do if they are another file's ids."""
-    measured = () if source.table.columns is None else source.table.columns
-    theirs = [key for other in sources if other is not source for key in other.likely("rows")]
+    theirs = [other.key for other in sources if other.key and other is not source]
     return [
         key.ids.name
         for key in source.keys["rows"]
         if key is source.key
-        or (key.rank != DOUBTFUL and (key.ids.is_unique or key.ids.name in measured))
+        or (key.rank != DOUBTFUL and (key.ids.is_unique or key.ids.name in source.table.columns))
         or (key.numbers is None and any(are_shared(key, other) for other in theirs))
     ]
 
@@ -88,13 +84,8 @@ def _choose_column(source: Source, names: Sequence[str]) -> str:
     found = found or [name for name in names if name.lower() == str(wanted).lower()]
     if len(found) == 1:
         return found[0]
+    advice = "Name the one to use with --label-column, or for clusters as FILE:COLUMN"
     if not source.options.labels and wanted is None:
-        raise ValueError(
-            f"{table.name}: found no numbers. Its columns were read as {examples([*table.text])}. "
-            "If they were split wrongly, give --delimiter. If one holds clusters, name it with "
-            "--x-clusters or --y-clusters"
-        )
-    raise ValueError(
-        f"{table.name}: name one of its columns, with --label-column for labels or as FILE:COLUMN "
-        f"for clusters. Beside the ids, it has {examples(names, 20) or 'none'}"
-    )
+        advice = "They hold no numbers. Give --delimiter, or for clusters --x-clusters NAME"
+    columns = examples(names, 20) or "none"
+    raise ValueError(f"{table.name}: beside any ids, its columns are {columns}. {advice}")

@@ -36,7 +36,7 @@ class Table:
 
     name: str
     matrix: Any
-    columns: pd.Index | None = None
+    columns: pd.Index = field(default_factory=lambda: pd.Index([]))  # empty if they have no names
     text: dict[str, pd.Series] = field(default_factory=dict)
     notes: Sequence[str] = ()
     faults: dict[str, str] = field(default_factory=dict)  # why a column cannot be measurements

@@ -1,8 +1,7 @@
 """Set aside the rows and columns of delimited text that are not data, and refuse what is wrong."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,7 @@ SUMMARY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """Every row of the file, in the layout's columns of numbers and of text."""
 
     numbers: Floats
@@ -36,11 +34,8 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
     names = np.array(layout.names, object)[layout.numbers]
 
     def place(row: Any) -> str:
-        line, first = (
-            f"line {layout.skipped_lines + row + 1:,}",
-            next(filter(None, grid.text[row, :2]), ""),
-        )
-        return f"{line} ({first!r})" if first else line
+        first = next(filter(None, grid.text[row, :2]), "")
+        return f"line {layout.skipped_lines + row + 1:,}" + f" ({first!r})" * bool(first)
 
     empty = np.asarray(np.isnan(grid.numbers[:, -1:]).all(axis=1))
     empty[empty] = np.isnan(grid.numbers[empty]).all(axis=1)
@@ -102,6 +97,5 @@ def _sort_words(grid: Grid, empty: Mask, ragged: Mask, numbers_first: bool) -> t
 def all_but(mask: Any) -> Any:
     """An index of the others: where possible a slice, which spares a copy of the matrix."""
     kept = np.flatnonzero(~mask)
-    if len(kept) and kept[-1] - kept[0] == len(kept) - 1:
-        return slice(kept[0], kept[-1] + 1)
-    return kept
+    in_one_piece = len(kept) and kept[-1] - kept[0] == len(kept) - 1
+    return slice(kept[0], kept[-1] + 1) if in_one_piece else kept

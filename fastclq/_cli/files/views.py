@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import numpy as np
-
 from ..._data.ids import examples
 from .choice import Source, choose_keys, choose_ways
 from .formats import read_table
@@ -15,7 +13,7 @@ from .long import refuse_long
 from .subjects import File, take_subjects
 from .table import ReadOptions, set_aside
 
-FAMILIES = "^LFQ intensity (.*)", "^Intensity (.*)"
+MAXQUANT_FAMILIES = [re.compile("^LFQ intensity (.*)"), re.compile("^Intensity (.*)")]
 
 
 def read_files(files: Sequence[tuple[str, ReadOptions]], workers: int = 1) -> list[File]:
@@ -30,9 +28,8 @@ def read_files(files: Sequence[tuple[str, ReadOptions]], workers: int = 1) -> li
     for other in others:
         first.way, other.way = choose_ways(first, other)
     for source in sources:
-        unique = any(key.ids.is_unique and not key.counts_up for key in source.likely())
-        if source.way == "rows" and not (unique or source.table.subjects_in):
-            refuse_long(source.table)
+        if source.way == "rows" and not source.table.subjects_in:
+            refuse_long(source.table, source.keys["rows"])
     first = max(sources, key=lambda source: bool(source.table.text))
     for other in sources:
         if other is not first:
@@ -42,16 +39,15 @@ def read_files(files: Sequence[tuple[str, ReadOptions]], workers: int = 1) -> li
 
 def _read_source(name: str, options: ReadOptions) -> Source:
     table = read_table(name, options)
-    if "Protein IDs" in table.text and (names := table.columns) is not None:
-        # MaxQuant gives each sample a column in several families, of which one is wanted.
-        for family in map(re.compile, [options.id_pattern] if options.id_pattern else FAMILIES):
-            if any(used := [bool(family.search(name)) for name in names]):
-                notes = [*table.notes, *set_aside("other columns", names[~np.array(used)])]
-                table = replace(
-                    table, matrix=table.matrix[:, used], columns=names[used], notes=notes
-                )
-                options = replace(options, id_pattern=family, subjects_in="columns")
-                break
+    # MaxQuant gives each sample a column in several families, of which one is wanted.
+    families = [options.id_pattern] if options.id_pattern else MAXQUANT_FAMILIES
+    for family in families * ("Protein IDs" in table.text):
+        if (used := table.columns.to_series().map(family.search).notna().to_numpy()).any():
+            notes = [*table.notes, *set_aside("other columns", table.columns[~used])]
+            table = replace(table, matrix=table.matrix[:, used], columns=table.columns[used])
+            table = replace(table, notes=notes, subjects_in="columns")
+            options = replace(options, id_pattern=family)
+            break
     way = options.subjects_in or table.subjects_in
     return Source(table, options, find_keys(table, options), way)
 
