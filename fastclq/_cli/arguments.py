@@ -12,26 +12,21 @@ from .. import __version__
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fastclq",
-        description="Test whether two views of the same subjects share their two clusters.",
+        description="Test whether two views of the same subjects share their clusters, "
+        "and find mixed-up samples.",
     )
     parser.add_argument("--version", action="version", version=f"fastclq {__version__}")
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND", required=True
     )
 
-    command = commands.add_parser(
-        "compare",
-        help="compare two files and name the subjects that differ",
-        description="Compare two files and name the subjects that differ. Files may be CSV or TSV "
-        "(also compressed), xlsx, Parquet, .npy, .h5ad or .h5mu. FILE:PART chooses a sheet, a "
-        "modality, a layer or an embedding.",
-        epilog="Exit status: 0 consistent, 1 differ, 2 bad input, 3 undetermined, 4 a fault.",
-    )
-    command.add_argument("x", metavar="X", help="the first view's file")
+    command = _add_file_command(commands, "compare", "test whether two files share their clusters")
+    command.add_argument("y", metavar="Y", nargs="?", help="the second's, unless X has --labels")
+    _add_compare_options(command.add_argument_group("clusters").add_argument)
+
+    command = _add_file_command(commands, "match", "find mixed-up samples, and whose they are")
     command.add_argument("y", metavar="Y", help="the second view's file")
-    _add_test_options(command.add_argument_group("the test").add_argument)
-    _add_output_options(command.add_argument_group("output").add_argument)
-    _add_reading_options(command.add_argument_group("reading, if a file is ambiguous").add_argument)
+    command.add_argument("more", metavar="Z", nargs="*", default=[], help="any more views")
 
     command = commands.add_parser("example", help="compare two small simulated views")
     _add_output_options(command.add_argument)
@@ -42,18 +37,54 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_test_options(add: Any) -> None:
+def _add_file_command(commands: Any, name: str, purpose: str) -> argparse.ArgumentParser:
+    command = commands.add_parser(
+        name,
+        help=purpose,
+        description=f"{purpose.capitalize()}. Files may be CSV, TSV or GCT (also compressed), xlsx, "
+        "Parquet, Feather, .npy, .h5ad or .h5mu. FILE:PART chooses a sheet, a modality, a layer or "
+        "an embedding.",
+        epilog="Exit status: 0 consistent, 1 differ, 2 bad input, 3 undetermined, 4 a fault.",
+    )
+    add = command.add_argument
+    add("x", metavar="X", help="the first view's file")
     add("--alpha", type=float, default=0.05, help="the chance of a false alarm (default: 0.05)")
+    add(
+        "--no-normalize",
+        dest="normalize",
+        action="store_const",
+        const=False,
+        default="auto",
+        help="leave raw counts as they are",
+    )
+    add("--workers", type=int, metavar="N", help="threads (default: all cores)")
+    _add_output_options(command.add_argument_group("output").add_argument)
+    _add_reading_options(command.add_argument_group("reading, if a file is ambiguous").add_argument)
+    return command
+
+
+def _add_compare_options(add: Any) -> None:
     add("--tolerance", type=float, default=0.0, help="the discordant share to allow (default: 0)")
     add("--labels", metavar="FILE", help="a file of recorded labels, such as sex")
     add("--label-column", metavar="NAME", help="its column, if it has several")
+    for view in "XY":
+        add(
+            f"--{view.lower()}-clusters",
+            metavar="NAME",
+            help=f"your own clusters of {view}: a column of its file or obs, FILE, or FILE:COLUMN",
+        )
+    add(
+        "--n-clusters",
+        type=_counts,
+        metavar="K",
+        help="how many each view has, or one number for each, as in 3,2 (default: found)",
+    )
     add(
         "--noise",
         choices=["flexible", "gaussian"],
         default="flexible",
         help="the shape of a cluster (default: flexible)",
     )
-    add("--workers", type=int, metavar="N", help="threads (default: all cores)")
 
 
 def _add_output_options(add: Any) -> None:
@@ -66,7 +97,7 @@ def _add_reading_options(add: Any) -> None:
     add(
         "--subjects-in",
         type=_orientations,
-        default=[None],
+        default=[],
         metavar="rows|columns",
         help="for all files, or one for each, as in rows,columns",
     )
@@ -107,7 +138,7 @@ def _add_reading_options(add: Any) -> None:
     add(
         "--encoding",
         type=_encodings,
-        default=[None],
+        default=[],
         help="such as cp1252, or one for each file, as in utf-16,utf-8 (default: UTF-8)",
     )
 
@@ -116,6 +147,13 @@ def _orientations(text: str) -> list[str]:
     if not {"rows", "columns"}.issuperset(ways := text.split(",")):
         raise argparse.ArgumentTypeError("give rows or columns, or one for each file")
     return ways
+
+
+def _counts(text: str) -> int | tuple[int | None, ...]:
+    if not re.fullmatch(r"\d+|\d*,\d*", text):
+        raise argparse.ArgumentTypeError("give a number, or one for each view, as in 3,2")
+    counts = tuple(int(each) if each else None for each in text.split(","))
+    return counts if "," in text else int(text)
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -10,20 +10,18 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._base.atomic import write_atomically
 from .._base.extras import import_extra
 from .._base.progress import activity
-from .._base.threads import count_workers
 from .._c_library import compiler_flags
 from .._compare import compare
-from .._report import text
+from .._match import Matching, match
 from .._report.layout import printable
 from .._report.marks import SIZE
 from . import export
@@ -31,7 +29,9 @@ from .arguments import make_parser
 
 if TYPE_CHECKING:
     from .._comparison import Comparison
+    from .export import Result
     from .files.subjects import File
+    from .reading import Input
 
 VERDICT_STATUS = {"consistent": 0, "differ": 1, "undetermined": 3}
 BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
@@ -44,12 +44,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # as a whole process, a sixth of a short run would go on collecting garbage
         gc.disable()
         atexit.register(gc.freeze)
+        atexit.register(_settle_output)
     arguments = make_parser().parse_args(argv)
-    commands = {"compare": _run_compare, "example": _run_example, "config": _run_config}
+    run = {"compare": _run_compare, "match": _run_match, "example": _run_example}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain(message, "warning")
-            return commands[arguments.command](arguments)
+            return run.get(arguments.command, _run_config)(arguments)
     except KeyboardInterrupt:
         return INTERRUPTED
     except (ValueError, OSError, ModuleNotFoundError) as error:
@@ -64,80 +65,69 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run_compare(arguments: argparse.Namespace) -> int:
-    if arguments.label_column is not None and arguments.labels is None:
-        raise ValueError("--label-column needs --labels FILE")
-    views = {"x": arguments.x, "y": arguments.y}
-    groups = {"labels": (arguments.labels, arguments.label_column)} if arguments.labels else {}
-    files = _read(arguments, views, groups)
-    notes = [note for file in files.values() for note in file.notes]
+    from .reading import compare_inputs
+
+    def run(files: dict[str, File]) -> Comparison:
+        views = [files[name].view or files[name].groups for name in "xy" if name in files]
+        # A file that holds nothing but clusters is the view itself.
+        given = [files.get(f"{name} clusters", files.get(name)) for name in "xy"]
+        in_x, in_y = (
+            f.groups if f and not any(f.groups is v for v in views) else None for f in given
+        )
+        return compare(
+            *views,
+            labels=files["labels"].groups if "labels" in files else None,
+            clusters=(in_x, in_y),
+            n_clusters=arguments.n_clusters,
+            noise=arguments.noise,
+            tolerance=arguments.tolerance,
+            **_common(arguments),
+        )
+
+    return _run_on_files(run, compare_inputs(arguments), arguments)
+
+
+def _run_match(arguments: argparse.Namespace) -> int:
+    from .reading import match_inputs
+
+    def run(files: dict[str, File]) -> Matching:
+        return match(*(file.view or file.groups for file in files.values()), **_common(arguments))
+
+    return _run_on_files(run, match_inputs(arguments), arguments)
+
+
+def _common(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("normalize", "alpha", "workers")}
+
+
+def _run_on_files(
+    run: Callable[[dict[str, File]], Result],
+    inputs: dict[str, Input],
+    arguments: argparse.Namespace,
+) -> int:
+    from .files.formats import split_source
+    from .reading import read_inputs
+
+    _check_outputs(arguments, [split_source(each.source)[0] for each in inputs.values()])
+    files = read_inputs(inputs, arguments)
+    notes = list(dict.fromkeys(note for file in files.values() for note in file.notes))
+    views = {name: each.source for name, each in inputs.items() if each.is_view}
     try:
         with activity("Comparing the views"):
-            result = compare(
-                files["x"].view or files["x"].groups,
-                files["y"].view or files["y"].groups,
-                labels=files["labels"].groups if groups else None,
-                noise=arguments.noise,
-                alpha=arguments.alpha,
-                tolerance=arguments.tolerance,
-                workers=arguments.workers,
-            )
+            result = run(files)
     except ValueError as error:
-        context = [f"x is {arguments.x} and y is {arguments.y}", *notes]
-        raise ValueError("\n  ".join([str(error), *context])) from None
-    _answer(result, arguments, notes, f"X: {arguments.x}\nY: {arguments.y}")
+        names = " and ".join(f"{name} is {source}" for name, source in views.items())
+        raise ValueError("\n  ".join([str(error), names, *notes])) from None
+    heading = "\n".join(f"{name.upper()}: {printable(source)}" for name, source in views.items())
+    _answer(replace(result, notes=[*result.notes, *notes]), arguments, heading)
     return VERDICT_STATUS[result.verdict]
-
-
-def _read(
-    arguments: argparse.Namespace, views: dict[str, str], groups: dict[str, tuple[str, str | None]]
-) -> dict[str, File]:
-    from .files.formats import split_source
-    from .files.table import ReadOptions
-    from .files.views import read_files
-
-    wanted = {name: (source, None) for name, source in views.items()} | groups
-    _check_outputs(arguments, [split_source(source)[0] for source, _ in wanted.values()])
-    for option, given in ("encoding", arguments.encoding), ("subjects-in", arguments.subjects_in):
-        if len(given) not in (1, len(views), len(wanted)):
-            raise ValueError(f"--{option} takes one value, or one for each file; got {len(given)}")
-    encodings = (
-        arguments.encoding * len(wanted) if len(arguments.encoding) == 1 else arguments.encoding
-    )
-    ways = (
-        arguments.subjects_in * len(views)
-        if len(arguments.subjects_in) == 1
-        else arguments.subjects_in
-    )
-    common = ReadOptions(
-        delimiter=arguments.delimiter,
-        decimal=arguments.decimal,
-        id_column=arguments.id_column,
-        id_pattern=arguments.id_pattern,
-        long=arguments.long,
-        ignore=arguments.ignore,
-    )
-    files = [
-        (
-            source,
-            replace(
-                common,
-                encoding=encoding or common.encoding,
-                subjects_in=way,
-                column=column,
-                labels=name in groups,
-            ),
-        )
-        for (name, (source, column)), encoding, way in zip_longest(wanted.items(), encodings, ways)
-    ]
-    with activity("Reading the files"):
-        return dict(zip(wanted, read_files(files, count_workers(arguments.workers)), strict=True))
 
 
 def _run_example(arguments: argparse.Namespace) -> int:
     from .example import STORY, example_views
 
     _check_outputs(arguments, [])
-    _answer(compare(*example_views()), arguments, [], STORY)
+    _answer(compare(*example_views()), arguments, STORY)
     return 0
 
 
@@ -161,9 +151,7 @@ def _check_outputs(arguments: argparse.Namespace, inputs: Sequence[Path]) -> Non
         import_extra("matplotlib", "plot")
 
 
-def _answer(
-    result: Comparison, arguments: argparse.Namespace, notes: Sequence[str], heading: str
-) -> None:
+def _answer(result: Result, arguments: argparse.Namespace, heading: str) -> None:
     if arguments.plot:
         from matplotlib.figure import Figure
 
@@ -173,23 +161,27 @@ def _answer(
         delimiter = TABLE_DELIMITERS[arguments.table.suffix.lower()]
         with write_atomically(arguments.table) as file:
             export.write_table(result, file, delimiter)
-    if arguments.json:
-        _print(export.as_json(result, notes))
-    else:
-        _print(f"{heading}\n\n{text.as_text(replace(result, notes=[*result.notes, *notes]))}")
+    _print(export.as_json(result) if arguments.json else f"{heading}\n\n{result}")
 
 
 def _print(answer: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    with suppress(BrokenPipeError):  # the reader, such as head, has seen enough
         print(answer, flush=True)
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _complain(message: Any, kind: str = "error") -> None:
     lines = map(printable, str(message).split("\n"))
     if sys.stderr is not None:
-        with suppress(OSError, ValueError):  # the exit status must still tell
-            print(f"fastclq: {kind}:", "\n".join(lines), file=sys.stderr, flush=True)
+        with suppress(OSError):  # the exit status must still tell
+            print(f"fastclq: {kind}:", "\n".join(lines), file=sys.stderr)
+
+
+def _settle_output() -> None:
+    """Drop what cannot be written, or Python would try again at exit and change the status."""
+    for stream in filter(None, [sys.stdout, sys.stderr]):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,4 +1,4 @@
-"""A comparison for other programs to read: as JSON, and as a table of subjects."""
+"""A result for other programs to read: as JSON, and as a table of subjects."""
 
 from __future__ import annotations
 
@@ -7,30 +7,39 @@ import dataclasses
 import io
 import json
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from .._comparison import Comparison
+from .._match import Matching
+
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .._comparison import Comparison
+Result = Comparison | Matching
 
-JSON_FIELDS = (
-    *("verdict", "reason", "pvalue", "n", "share", "share_interval", "alpha", "tolerance"),
-    *("discordant", "mislabelled", "left_out", "x_split", "y_split"),
-)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 ROWS_AT_ONCE = 10_000
 
 
-def as_json(result: Comparison, notes: Sequence[str] = ()) -> str:
-    fields = {name: getattr(result, name) for name in JSON_FIELDS} | {"notes": notes}
+def as_json(result: Result) -> str:
+    """Every public field but `subjects`, which is the table, and the lists drawn from that."""
+    fields = {name: value for name, value in vars(result).items() if not name.startswith("_")}
+    subjects = fields.pop("subjects")
+    if isinstance(result, Comparison):
+        lists = "discordant", "mislabelled", "atypical"
+        fields |= {name: getattr(result, name) for name in lists}
+        fields["crosstab"] = result.crosstab.to_dict("index")
+        fields["boundaries"] = result.boundaries.to_dict("records")
+    else:
+        called = subjects[subjects["status"].isin(["mismatched", "unmatched"])]
+        fields |= {"mismatched": result.mismatched, "unmatched": result.unmatched}
+        fields["corrections"] = called.rename_axis("id").reset_index().to_dict("records")
     return json.dumps(_plain(fields), indent=2, allow_nan=False)
 
 
-def write_table(result: Comparison, file: BinaryIO, delimiter: str) -> None:
+def write_table(result: Result, file: BinaryIO, delimiter: str) -> None:
     """Every subject, with an apostrophe before any text that a spreadsheet would run."""
     table = result.subjects.rename_axis("id").reset_index()
     text = io.TextIOWrapper(file, "utf-8", newline="")

@@ -65,6 +65,10 @@ class Joined:
         )
 
 
+def view_name(position: int) -> str:
+    return "xyz"[position] if position < 3 else f"view{position + 1}"
+
+
 def join_views(views: Sequence[View]) -> Joined:
     """By id where the views have ids. A view without any follows the rows of the others."""
     indexes = {view.name: view.ids for view in views if view.ids is not None}

@@ -58,7 +58,7 @@ def take_subjects(source: Source, sources: Sequence[Source]) -> File:
     groups = None
     if options.column or 0 in matrix.shape:
         title = _choose_column(source, list(text))
-        values = pd.Series(as_text(text[title].iloc[kept]), dtype="category")
+        values = pd.Series(as_text(text[title].iloc[kept]), ids, "category", title)
         groups = View(title, values, ids=ids, columns=pd.Index([title]))
     view = View(table.name, matrix, ids=ids, columns=columns if len(columns) else None)
     return File(
