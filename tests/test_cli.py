@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -116,7 +117,11 @@ def test_the_recorded_sex_puts_the_fault_in_muscle(run, mice):
         ("x.csv y.csv --alpha 5", "alpha must be"),
         ("x.csv y.csv --workers 0", "workers must be"),
         ("x.csv y.csv --label-column sex", "needs --labels"),
-        ("x.csv y.csv --labels x.csv --label-column gene1", "two groups"),
+        ("x.csv y.csv --labels x.csv --label-column gene1", "groups"),
+        ("x.csv", "give a second file"),
+        ("x.csv y.csv --x-clusters leiden", "beside any ids, its columns are"),
+        ("x.csv y.csv --long assay,level", "no file has both"),
+        ("x.csv y.csv --encoding utf-8,utf-8,utf-8", "one for each file"),
         ("x.csv y.csv --ignore batch", "no file has a column 'batch'"),
         ("x.csv y.csv --id-column name", "no file has a column 'name'"),
         ("x.csv y.csv --table ./y.csv", "would overwrite an input"),
@@ -158,13 +163,86 @@ def test_a_crash_is_never_taken_for_a_verdict(run, monkeypatch, error, status):
     assert run("compare x.csv y.csv")[0] == status
 
 
-def test_a_closed_pipe_keeps_the_verdict_and_stays_quiet(run):
+def start(line, **streams):
+    package = os.path.dirname(os.path.dirname(os.path.dirname(_cli.__file__)))
+    command = [sys.executable, "-m", "fastclq", *line.split()]
+    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": package}, **streams)
+
+
+@pytest.fixture
+def closed_pipe():
     reader, writer = os.pipe()
     os.close(reader)
-    package = os.path.dirname(os.path.dirname(_cli.__file__))
-    command = [sys.executable, "-m", "fastclq", "compare", "x.csv", "y.csv", "--tolerance", "0.1"]
     with open(writer) as pipe:
-        done = subprocess.run(
-            command, stdout=pipe, stderr=subprocess.PIPE, env=os.environ | {"PYTHONPATH": package}
-        )
-    assert (done.returncode, done.stderr) == (0, b"")
+        yield pipe
+
+
+def test_a_closed_pipe_keeps_the_verdict_and_stays_quiet(run, closed_pipe):
+    line = "compare x.csv y.csv --tolerance 0.1"
+    with start(line, stdout=closed_pipe, stderr=subprocess.PIPE) as process:
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize("line", ["compare x.csv absent.csv", "compare"])
+def test_an_error_that_cannot_be_shown_still_exits_with_2(run, closed_pipe, line):
+    assert start(line, stderr=closed_pipe).wait() == 2
+
+
+def test_ctrl_c_stops_the_reading_of_an_endless_file(run):
+    os.mkfifo("endless.csv")
+    with start("compare x.csv endless.csv", stderr=subprocess.PIPE) as process:
+        with pytest.raises(BrokenPipeError), open("endless.csv", "wb") as file:
+            for count in range(2000):
+                file.write(b"S1,0.5,1.5\n" * 10_000)
+                if count == 30:
+                    process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
+
+
+def test_match_gives_the_corrections(run, tmp_path):
+    rng = np.random.default_rng(0)
+    shared, ids = rng.normal(size=(120, 15)), [f"S{i}" for i in range(120)]
+    for name in "xyz":
+        values = shared @ rng.normal(size=(15, 30)) + rng.normal(size=(120, 30))
+        swap = {"S3": "S9", "S9": "S3"} if name == "y" else {}
+        frame = pd.DataFrame(values, ids).add_prefix(name).rename(index=swap)
+        (frame.T if name == "z" else frame).to_csv(f"{name}.csv")
+    status, answer = run("match x.csv y.csv z.csv --json --table out.csv --plot out.png")
+    found = [(row["id"], row["partner"], row["odd_one_out"]) for row in answer["corrections"]]
+    assert (status, found) == (1, [("S3", "S9", "y"), ("S9", "S3", "y")])
+    assert len(pd.read_csv("out.csv")) == 120 and (tmp_path / "out.png").stat().st_size
+    status, text = run("match x.csv z.csv")
+    assert status == 0 and "z.csv: the subjects are in columns" in text
+
+
+def test_clusters_come_from_a_column_or_a_file_or_are_the_view(run):
+    x, y = example_views()
+    in_x = pd.Series(np.arange(200) % 2, x.index, name="leiden")
+    in_y = pd.Series(np.arange(200) % 2, y.index, name="calls").map({0: "a", 1: "b"})[::-1]
+    x.assign(leiden=in_x).to_csv("with.csv")
+    in_x.to_csv("in_x.csv"), in_y.to_csv("in_y.csv")
+    pd.concat([in_x, in_y], axis=1).to_csv("both.csv")
+    for line in [
+        "with.csv y.csv --x-clusters leiden --y-clusters in_y.csv",
+        "x.csv y.csv --x-clusters both.csv:leiden --y-clusters both.csv:calls",
+        "in_x.csv in_y.csv --x-clusters leiden",
+    ]:
+        status, answer = run(f"compare {line} --json")
+        assert (status, sorted(answer["discordant"]), answer["relation"]) == (1, SWAPPED, "same")
+        assert answer["crosstab"] == {"0": {"a": 98, "b": 2}, "1": {"a": 2, "b": 98}}
+        assert [row["drawn_by"] for row in answer["boundaries"]] == ["both"]
+
+
+def test_one_view_is_checked_against_labels(run):
+    x, _ = example_views()
+    pd.Series(["F", "M"] * 100, x.index, name="sex").to_csv("labels.csv")
+    status, answer = run("compare y.csv --labels labels.csv --json")
+    assert (status, sorted(answer["mislabelled"])) == (1, SWAPPED)
+
+
+def test_the_number_of_clusters_and_normalising_can_be_set(run, monkeypatch):
+    calls, real = [], _cli.commands.compare
+    monkeypatch.setattr(_cli.commands, "compare", lambda *v, **k: calls.append(k) or real(*v, **k))
+    run("compare x.csv y.csv --n-clusters 3,2 --no-normalize"), run("compare x.csv y.csv")
+    found = [(call["n_clusters"], call["normalize"]) for call in calls]
+    assert found == [((3, 2), False), (None, "auto")]

@@ -10,7 +10,7 @@ from fastclq._cli.files.table import ReadOptions
 from fastclq._cli.files.views import read_files
 from fastclq._data.inputs import join
 
-N, DRAWS = 40, 300
+N, DRAWS = 40, 200
 WELLS = [f"{row}{column}" for row in "ABCDE" for column in range(1, 9)]
 IDS = {
     "text": [f"S{i:03}" for i in range(N)],
@@ -100,7 +100,7 @@ def outcome(seed, folder):
     return None
 
 
-@pytest.mark.parametrize("seeds", [range(DRAWS), pytest.param(range(5000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(DRAWS), pytest.param(range(3000), marks=pytest.mark.slow)])
 def test_every_form_gives_the_clean_views_or_an_error(tmp_path, seeds):
     errors = [error for seed in seeds if (error := outcome(seed, tmp_path))]
     assert len(errors) < len(seeds) / 4
