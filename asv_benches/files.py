@@ -44,7 +44,7 @@ print(adjusted_rand_score(*clusters))
 if "--table" in sys.argv:
     pd.DataFrame(dict(zip("xy", clusters)), x.index).to_csv(sys.argv[-1])
 """
-ONE_READ = "import sys; print([len(open(path, 'rb').read()) for path in sys.argv[1:3]])"
+READ_ONLY = "import sys, numpy as np, pandas as pd; print(len([{read} for path in sys.argv[1:3]]))"
 # A child's peak starts from its parent's size, so a small process has to stand between.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -102,7 +102,7 @@ def command(case, side):
     table = ["--table", "subjects.csv"] * (case == "with --table")
     if side == "fastclq":
         return [sys.executable, "-m", "fastclq", "compare", *files, "--json", *table]
-    script = ONE_READ if side == "one read" else PLAIN_SCRIPT.format(read=CASES[case][3])
+    script = (READ_ONLY if side == "reading alone" else PLAIN_SCRIPT).format(read=CASES[case][3])
     return [sys.executable, "-c", script, *files, *table]
 
 
@@ -119,7 +119,7 @@ def measure(case, side):
 class Command:
     """Each run gives both its time and its memory, so they are all made beforehand."""
 
-    params = (list(CASES), ["fastclq", "plain script", "one read"])
+    params = (list(CASES), ["fastclq", "plain script", "reading alone"])
     param_names = ("case", "side")
     timeout = 600
 

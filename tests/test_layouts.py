@@ -55,7 +55,7 @@ def test_wells_lose_to_ids_whose_name_says_what_they_are():
     assert_clean()
     assert joined().notes == ["Subjects were joined on their ids ('sample')."]
     in_wells(X, "Run").to_csv("x.csv"), in_wells(MIXED, "Run").to_csv("y.csv")
-    with pytest.raises(ValueError, match="pair their rows differently. Choose with --id-column"):
+    with pytest.raises(ValueError, match=r"pair their rows differently. Choose with --id-column"):
         joined()
     assert_clean(id_column=["Run"])
 
@@ -81,12 +81,12 @@ def test_row_numbers_match_by_order_only_where_there_is_nothing_else():
     assert_clean()
     assert "by their order" in joined().notes[0]
     MIXED.reset_index().to_csv("y.csv")
-    with pytest.raises(ValueError, match="y.csv has what may be ids"):
+    with pytest.raises(ValueError, match=r"y.csv has what may be ids"):
         joined()
     Y.set_axis(range(N)).drop([3, 4]).to_csv("y.csv")
     assert joined().left_out == {"only in x": ["3", "4"]}
     X[:18].set_axis(range(18)).to_csv("x.csv")  # the same filter, but with the rows numbered anew
-    with pytest.raises(ValueError, match="y.csv has what may be ids"):
+    with pytest.raises(ValueError, match=r"y.csv has what may be ids"):
         joined()
 
 
@@ -108,7 +108,7 @@ def test_one_of_maxquants_families_is_used():
 def test_a_long_table_is_named_and_then_pivoted():
     long = MIXED.reset_index().melt("id", var_name="Assay", value_name="NPX").assign(LOD=0.5)
     long.to_csv("y.csv")
-    with pytest.raises(ValueError, match="each 'id' and 'Assay'.* --long"):
+    with pytest.raises(ValueError, match=r"each 'id' and 'Assay'.* --long"):
         joined()
     assert_clean(long=["Assay", "NPX"])
     pd.concat([long, long[:1]]).to_csv("y.csv")

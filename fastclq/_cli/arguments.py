@@ -41,9 +41,9 @@ def _add_file_command(commands: Any, name: str, purpose: str) -> argparse.Argume
     command = commands.add_parser(
         name,
         help=purpose,
-        description=f"{purpose.capitalize()}. Files may be CSV, TSV or GCT (also compressed), xlsx, "
-        "Parquet, Feather, .npy, .h5ad or .h5mu. FILE:PART chooses a sheet, a modality, a layer or "
-        "an embedding.",
+        description=f"{purpose.capitalize()}. Files may be CSV, TSV or GCT (also compressed), "
+        "xlsx, Parquet, Feather, .npy, .h5ad or .h5mu. FILE:PART chooses a sheet, a modality, a "
+        "layer or an embedding.",
         epilog="Exit status: 0 consistent, 1 differ, 2 bad input, 3 undetermined, 4 a fault.",
     )
     add = command.add_argument

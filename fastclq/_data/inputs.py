@@ -31,7 +31,6 @@ class Pair:
     x: View
     y: View
     left_out: dict[str, list[Any]] = field(default_factory=dict)
-    joined: Joined | None = None
 
 
 def join(
@@ -47,7 +46,7 @@ def join(
 def as_pair(x: Any, y: Any, workers: int | None = None) -> Pair:
     joined = join({"x": x, "y": y}, workers)
     first, second = joined.views
-    return Pair(first, second, joined.left_out, joined)
+    return Pair(first, second, joined.left_out)
 
 
 def as_view(data: Any, name: str, workers: int | None = None, *, categories: bool = False) -> View:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,18 +18,10 @@ from .ids import (
     refuse_duplicate_ids,
     same_levels,
 )
-from .inputs import Joined, Pair, as_column, unwrap
+from .inputs import Joined, as_column, unwrap
 
 if TYPE_CHECKING:
     import pandas as pd
-
-FEWEST_PER_GROUP = 3
-
-
-@dataclass(frozen=True)
-class Labels:
-    codes: NDArray[np.int8]  # 0 or 1, and -1 where the label is missing
-    names: list[Any]
 
 
 def as_groups(values: Any, joined: Joined, name: str = "labels", follows: int = 0) -> Groups:
@@ -81,21 +72,3 @@ def _find(given: pd.Index, joined: Joined, name: str) -> tuple[NDArray[np.intp],
             f"In the data: {examples(ids)}"
         )
     return rows, note_spellings(name, given[rows[respelt]], ids[respelt])
-
-
-def as_labels(labels: Any, pair: Pair) -> Labels:
-    """Two groups, each large enough to learn."""
-    assert pair.joined is not None
-    groups = as_groups(labels, pair.joined)
-    if len(groups.names) != 2:
-        raise ValueError(
-            f"labels must have two groups, but it has {len(groups.names):,}: "
-            f"{examples(groups.names, 12)}. Keep the subjects of two groups, or merge groups"
-        )
-    sizes = np.bincount(groups.codes[groups.codes >= 0])
-    if sizes.min() < FEWEST_PER_GROUP:
-        raise ValueError(
-            f"labels has only {sizes.min()} subject(s) in group {groups.names[sizes.argmin()]!r};"
-            f" each group needs at least {FEWEST_PER_GROUP}"
-        )
-    return Labels(groups.codes.astype(np.int8), groups.names)

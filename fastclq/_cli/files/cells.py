@@ -28,8 +28,7 @@ TYPESET |= {code + 0xFEE0: code for code in range(33, 127)}  # the full-width fo
 
 def to_number(cell: str, decimal: str) -> float | None:
     """The cell's value, NaN if it is missing, or None if it is a word or is not finite."""
-    if not cell.isascii():
-        cell = cell.translate(TYPESET)
+    cell = cell if cell.isascii() else cell.translate(TYPESET)
     if is_missing(cell):
         return math.nan
     if not (found := NUMBER.fullmatch(cell.encode().translate(TO_POINTS[decimal]).decode())):

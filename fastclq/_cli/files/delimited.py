@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -97,6 +97,14 @@ def _as_written(cells: pa.StringArray, delimiter: str) -> pa.StringArray:
     return pc.utf8_trim_whitespace(cells)
 
 
+def _select(cells: pa.StringArray, starts: Any, counts: Any, width: int, columns: Any) -> Any:
+    """These columns' cells, row by row. Those that a short row lacks are null."""
+    if len(cells) == len(counts) * (width + 1) and (counts == width).all():
+        return cells.filter(np.tile(np.bincount(columns, minlength=width + 1) > 0, len(counts)))
+    lacking = counts[:, None] <= columns
+    return cells.take(pa.array((starts[:, None] + columns).ravel(), mask=lacking.ravel()))
+
+
 def _read_grid(chunks: Iterable[str], layout: Layout, options: ReadOptions) -> Grid:
     width, decimal, delimiter = len(layout.names), layout.decimal, layout.delimiter
     columns = np.array(layout.numbers, int), np.array(layout.text, int)
@@ -112,10 +120,7 @@ def _read_grid(chunks: Iterable[str], layout: Layout, options: ReadOptions) -> G
             spare = cells[starts[row] + width : ends[row]].to_pylist()
             counts[row] = counts[row] if any(cell and cell.strip() for cell in spare) else width
         check_size((n + len(ends)) * width, size := size + cells.nbytes)
-        digits, text = (
-            cells.take(pa.array((starts[:, None] + j).ravel(), mask=(counts[:, None] <= j).ravel()))
-            for j in columns
-        )
+        digits, text = (_select(cells, starts, counts, width, each) for each in columns)
         numbers.resize((n + len(ends), numbers.shape[1]), refcheck=False)  # grows without a copy
         block = numbers[n:].reshape(-1)
         block[:], odd = plain_numbers(digits, decimal)

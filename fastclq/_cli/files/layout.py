@@ -49,8 +49,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         raise ValueError("it has no rows of data")
     notes = set_aside("lines above the table", [max(r, key=bool) for r in rows[:top] if any(r)])
     names = _name_columns(rows[top], body, width) if has_header else [""] * width
-    if not has_header:
-        notes.append("it has no header, so its first row is read as data")
+    notes += [] if has_header else ["it has no header, so its first row is read as data"]
     samples = list(zip(*body, strict=False))[: len(names)]
     names, numbers, text = sort_columns(names, samples, options)
     sample = itertools.islice((row[j] for row in body for j in numbers), DECIMAL_SAMPLE)

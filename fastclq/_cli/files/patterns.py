@@ -17,14 +17,13 @@ def propose_pattern(first: pd.Index, second: pd.Index, loose: bool = True) -> st
     """A pattern that joins many more ids, one to one. A `loose` one may pair gene_1 with prot_1."""
     first, second = first.unique(), second.unique()
     rows, fewer = find_rows(first, second)[0], min(len(first), len(second))
-    lost = first[rows < 0].tolist(), second.delete(rows[rows >= 0].tolist()).tolist()
-    needed = max(WORTH_ASKING * fewer, min(map(len, lost)) / 2, 3)
-    if min(map(len, lost)) < needed:
+    lost = first[rows < 0], second[np.bincount(rows + 1, minlength=len(second) + 1)[1:] == 0]
+    if (most := min(map(len, lost))) < (needed := max(WORTH_ASKING * fewer, most / 2, 3)):
         return None
     others = "\n".join(map(spelling, lost[1]))
     for text in [*_guesses(*(ids[len(ids) // 2] for ids in lost)), *LOOSE * loose]:
         pattern = re.compile(text)
-        cores = apply_pattern(pd.Index(lost[0][:10]), pattern)
+        cores = apply_pattern(lost[0][:10], pattern)
         if any(spelling(core) in others for core in cores):
             ours, theirs = apply_pattern(first, pattern), apply_pattern(second, pattern)
             unique = ours.is_unique and theirs.is_unique
