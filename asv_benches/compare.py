@@ -1,8 +1,11 @@
-"""Learned clusters on simulated views, beside scikit-learn with the same threads."""
+"""Learned clusters on simulated and real views, beside scikit-learn with the same threads."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
@@ -74,7 +77,7 @@ class Compare(Brief):
 
     def agreement(self, model, case):
         whole = map(np.nan_to_num, self.views) if "missing" in case else self.views
-        return adjusted_rand_score(*map(model.fit_predict, whole))
+        return agreement(model, whole)
 
     def time_compare(self, case):
         fastclq.compare(*self.views)
@@ -98,6 +101,101 @@ class Compare(Brief):
         return extra_memory(lambda: fastclq.compare(*self.views))
 
     track_extra_memory.unit = "bytes"
+
+
+def agreement(model, views):
+    return adjusted_rand_score(*map(model.fit_predict, views))
+
+
+@cache
+def rough_views(n, p, count):
+    """The nearest clusters lie 10 apart before the noise is made rough."""
+    means = np.random.default_rng(0).normal(size=(2, count, p))
+    means *= 10 / np.array([pdist(each).min() for each in means])[:, None, None]
+    x, y, _, _ = fastclq.simulate(n, *means, discordant=n // 1000, rng=1)
+    return like_real_data(x), like_real_data(y)
+
+
+class RoughClusters(Brief):
+    """The peers are told the number of clusters, and `compare` is not, except in `time_two`."""
+
+    inputs = {  # noqa: RUF012
+        "1e3 x 20, 5 clusters": (1000, 20, 5),
+        "1e4 x 200, 2 clusters": (10**4, 200, 2),
+        "1e4 x 30, 40 clusters": (10**4, 30, 40),
+        "1e5 x 50, 2 clusters": (10**5, 50, 2),
+        "1e5 x 50, 8 clusters": (10**5, 50, 8),
+        "1e6 x 20, 6 clusters": (10**6, 20, 6),
+    }
+    params = (list(inputs),)
+    param_names = ("input",)
+    repeat = (3, 9, 0.3)
+
+    def setup(self, case):
+        self.views, self.count = rough_views(*self.inputs[case]), self.inputs[case][2]
+
+    def time_compare(self, case):
+        fastclq.compare(*self.views)
+
+    def time_two(self, case):
+        fastclq.compare(*self.views, n_clusters=2)
+
+    time_two.params = ([case for case in inputs if case.endswith(" 2 clusters")],)
+
+    def time_kmeans(self, case):
+        agreement(KMeans(self.count, random_state=0), self.views)
+
+    def time_gaussian_mixture(self, case):
+        agreement(GaussianMixture(self.count, random_state=0), self.views)
+
+    time_gaussian_mixture.repeat = 1
+    time_gaussian_mixture.warmup_time = 0
+
+
+@cache
+def real_views(name):
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data" / name
+    if not folder.is_dir():
+        raise NotImplementedError  # asv skips the benchmark
+    x, y = (pd.read_csv(folder / f"{view}.csv.gz", index_col="id") for view in "xy")
+    x, y = x.align(y, join="inner", axis=0)
+    return (x, y), [view.fillna(view.mean()).to_numpy() for view in (x, y)]
+
+
+class RealSets(Brief):
+    """The peers get arrays, with each column's mean in its missing cells."""
+
+    params = (
+        [
+            "nutrimouse", "nci60", "penguins", "tcga_breast", "mouse_tissues_sex", "pbmc_leiden",
+            "pbmc_citeseq", "mfeat_digits",
+        ],
+    )  # fmt: skip
+    param_names = ("data",)
+    repeat = (3, 9, 0.3)
+    warmup_time = 0.2
+
+    def setup(self, name):
+        self.views, self.filled = real_views(name)
+
+    def time_compare(self, name):
+        fastclq.compare(*self.views)
+
+    def time_gaussian_mixture_by_bic(self, name):
+        def best(x):
+            fits = (GaussianMixture(count, random_state=0).fit(x) for count in range(1, 11))
+            return min(fits, key=lambda fit: fit.bic(x)).predict(x)
+
+        adjusted_rand_score(*map(best, self.filled))
+
+    time_gaussian_mixture_by_bic.repeat = 1
+    time_gaussian_mixture_by_bic.warmup_time = 0
+
+    def time_two(self, name):
+        fastclq.compare(*self.views, n_clusters=2)
+
+    def time_kmeans_two_ten_starts(self, name):
+        agreement(KMeans(2, n_init=10, random_state=0), self.filled)
 
 
 class LearnedTests(Brief):

@@ -21,18 +21,21 @@ cdef double SEPARATION = 4.2, TRADE = 2, LEAST_DEPTH = 1.5
 cdef double FAR = 7, FEW_CREDIT = 0.6
 # Nor does a small group with DIFFUSE times the other's variance: it may be one side of its halo.
 cdef double DIFFUSE = 5
+# One wrong merger makes a blur that swallows its neighbours. So a pair that misses by under NEARLY
+# is put off until all others are settled, which rids its groups of their neighbours' strays.
+cdef double NEARLY = 1.5, NEAR_SEPARATION = 3.9, PUT_OFF = -1
 
 cdef enum:
     MEASURABLE = 20
     NEIGHBOURS = 4  # the nearest groups that each must be parted from
 
 
-cdef inline bint parts_them(Valley valley, Py_ssize_t n, bint diffuse) noexcept nogil:
+cdef inline double excess_depth(Valley valley, Py_ssize_t n, bint diffuse) noexcept nogil:
     cdef double credit = TRADE * max(valley.separation - SEPARATION, 0)
     if valley.smaller < MEASURABLE:
         credit = FEW_CREDIT * (valley.separation > FAR)
     cdef double depth = min(DEPTH + RISE * log(max(n / FEW, 1)), MOST_DEPTH)
-    return valley.smaller > 0 and valley.depth > max(depth - credit * (not diffuse), LEAST_DEPTH)
+    return valley.depth - max(depth - credit * (not diffuse), LEAST_DEPTH)
 
 
 cdef inline uint32_t flipped(uint32_t bits, bint negative) noexcept nogil:
@@ -124,7 +127,7 @@ cdef class Groups:
             nearer += self.distances[a, k] < self.distances[a, b]
         return nearer < NEIGHBOURS
 
-    cdef void test(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    cdef void test(self, Py_ssize_t a, Py_ssize_t b, bint last) noexcept nogil:
         """Cut the two groups afresh at their valley, or else merge them."""
         cdef Py_ssize_t first = self.sizes[a], n = first + self.sizes[b], i
         memcpy(&self.rows[0], &self.members[a, 0], first * sizeof(Py_ssize_t))
@@ -133,8 +136,14 @@ cdef class Groups:
         sort_roughly(&self.scores[0], n, &self.keys[0], &self.rising[0])
         cdef Valley valley = find_valley(&self.rising[0], n)
         cdef Py_ssize_t small = a if 2 * first < n else b
-        if parts_them(valley, n, self.variances[small] > DIFFUSE * self.variances[a + b - small]):
-            self.depths[a, b] = valley.depth
+        cdef bint diffuse = self.variances[small] > DIFFUSE * self.variances[a + b - small]
+        cdef double excess = excess_depth(valley, n, diffuse) if valley.smaller else -INFINITY
+        if excess > 0:
+            self.depths[a, b] = self.depths[b, a] = valley.depth
+        elif not last and excess > -NEARLY and valley.smaller >= MEASURABLE and (
+            valley.separation > NEAR_SEPARATION
+        ):
+            self.depths[a, b] = self.depths[b, a] = PUT_OFF
         else:
             valley.place = INFINITY
             for i in range(self.count):
@@ -145,20 +154,20 @@ cdef class Groups:
         self.locate(a)
         self.locate(b)
 
-    cdef bint step(self) noexcept nogil:
-        """Deal with the nearest pair that awaits its test. False if there is none."""
+    cdef bint step(self, double state) noexcept nogil:
+        """Deal with the nearest pair in this state. False if there is none."""
         cdef Py_ssize_t a = 0, b = 0, j, k
         cdef double least = INFINITY
         for j in range(self.count):
             for k in range(j + 1, self.count if self.sizes[j] else 0):
-                if self.distances[j, k] < least and self.depths[j, k] == 0:
+                if self.distances[j, k] < least and self.depths[j, k] == state:
                     a, b, least = j, k, self.distances[j, k]
         if least == INFINITY:
             return False
         if self.near(a, b) or self.near(b, a):
-            self.test(a, b)
+            self.test(a, b, state == PUT_OFF)
         else:
-            self.depths[a, b] = INFINITY
+            self.depths[a, b] = self.depths[b, a] = INFINITY
         return True
 
 
@@ -170,7 +179,7 @@ def merge(const double[:, ::1] values, Py_ssize_t size, const Py_ssize_t[::1] co
     cdef Py_ssize_t code = 0, i, k
     cdef double depth = INFINITY
     with nogil:
-        while groups.step():
+        while groups.step(0) or groups.step(PUT_OFF):
             pass
         for k in range(groups.count):
             for i in range(groups.sizes[k]):

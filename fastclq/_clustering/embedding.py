@@ -16,6 +16,7 @@ USUAL_COMPONENTS, MOST_COMPONENTS = 15, 48
 BULK = 16  # so many equal variances, below others that stand out, are noise
 EDGE = 1.05  # times the limit that the top variance of noise wavers about
 GAP = 1.5  # the ratio of two variances that marks the end of the clusters' components
+SPARE = 4  # components for each that stands out, as clusters leak into the next ones
 HEAVY = 0.2  # a column shows its ties if the components hold this share of it
 MOST_HEAVY = 64
 STRAYS = 4  # up to this many rows that lie beyond the others' whole range again are left out
@@ -26,7 +27,7 @@ class Embedding:
     kept: Subjects  # the places in the sample of the rows that became points
     points: Floats  # with ties smoothed in every column, and padded with zeros for the kernels
     scores: Floats  # a row for each component, with steps smoothed in its own main column alone
-    scale: Floats  # of the view's columns
+    faint: bool  # whether components that stand out fade into isotropic noise, which may hide more
     heavy: Floats  # a row for each column that could show its ties, as it is in the view
 
     @property
@@ -42,19 +43,20 @@ class Embedder:
         self._smoothed: dict[bytes, tuple[Floats, Smoothing | None]] = {}
 
     def scalings(self, most: int = MOST_COMPONENTS) -> list[Embedding]:
-        return [
-            self.embed(each.weights[: min(self._count(each), most)], each.scale)
-            for each in self.space.scalings
-        ]
+        embeddings = []
+        for each in self.space.scalings:
+            count, faint = self._count(each)
+            embeddings.append(self._embed(each.weights[: min(count, most)], each.scale, faint))
+        return embeddings
 
     @cached_property
     def column(self) -> Embedding:
         """The most bimodal column. A split that it alone carries leaves no correlations."""
         space = self.space
         scale = space.standardising * (np.arange(space.view.p) == space.bimodality().argmin())
-        return self.embed(scale[None], scale)
+        return self._embed(scale[None], scale, faint=False)
 
-    def embed(self, weights: Floats, scale: Floats) -> Embedding:
+    def _embed(self, weights: Floats, scale: Floats, faint: bool) -> Embedding:
         """Along `weights`, which are orthonormal rows times `scale`."""
         space = self.space
         points = scores = project_all(space.view, weights, space.moments.mean).take(self.rows, 1)
@@ -76,9 +78,9 @@ class Embedder:
             points, scores, values = (each.take(kept, 1) for each in (points, scores, values))
         padded = np.zeros((len(kept), -(-len(points) // 4) * 4))
         padded[:, : len(points)] = points.T
-        return Embedding(kept, padded, scores, scale, values)
+        return Embedding(kept, padded, scores, faint, values)
 
-    def _count(self, components: Components) -> int:
+    def _count(self, components: Components) -> tuple[int, bool]:
         """Those that stand out of isotropic noise, and some to spare; or else, down to a gap."""
         variances, n = components.variances[: MOST_COMPONENTS + 1], self.space.view.n
         left = np.count_nonzero(components.scale) - np.arange(len(variances))
@@ -87,11 +89,11 @@ class Embedder:
         limit = EDGE * noise_limit(noise, left, n)
         within = np.flatnonzero((variances < limit) & (left >= BULK))
         if len(within) and (within[0] > 0 or left[0] > MOST_COMPONENTS):
-            return max(
-                int(within[0]) + 1, min(4 * int(within[0]), USUAL_COMPONENTS) or USUAL_COMPONENTS
-            )
+            above = int(within[0])
+            count = max(above + 1, min(SPARE * above, USUAL_COMPONENTS) or USUAL_COMPONENTS)
+            return count, above == 0 or variances[above - 1] < GAP * limit[above - 1]
         gaps = np.flatnonzero(variances[:-1] > GAP * variances[1:])
-        return max(USUAL_COMPONENTS, min(int(gaps.max(initial=0)) + 1, math.isqrt(2 * n)))
+        return max(USUAL_COMPONENTS, min(int(gaps.max(initial=0)) + 1, math.isqrt(2 * n))), False
 
     def _smoothing(self, columns: Subjects) -> tuple[Floats, Smoothing | None]:
         if len(columns) == 0:

@@ -14,11 +14,12 @@ from .leading import RANKS, leading_split, refined
 from .merging import exactly, partition
 from .scores import score_clusters
 from .shuffle import Shuffle
-from .subsample import large_sample, small_sample
+from .subsample import gathered, large_sample, of_rows, small_sample
 from .ties import without_dropouts
 
 SAMPLE = 3000  # rows: forty clusters get 75 each
 FEWEST_SAMPLED, SAMPLED_CELLS = 1000, 2**22  # a very wide view gives fewer
+FEWEST_AGAIN = 40  # points in a group that is searched on its own
 LARGE_SAMPLE = 2**17  # for a split too faint to show in those
 
 
@@ -89,9 +90,26 @@ def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subject
         return sides
     if sides:
         groups = refined(embedding, groups, sides)
+    if embedding.faint and len(groups) > 2:
+        groups = [piece for group in groups for piece in _closer_look(embedder, embedding, group)]
     if n_clusters is not None:
         groups = exactly(n_clusters, embedding, groups)
     return [embedding.kept[group] for group in groups]
+
+
+def _closer_look(embedder: Embedder, embedding: Embedding, group: Subjects) -> list[Subjects]:
+    """The clusters of a group of points, by its own components: there they stand out more."""
+    if len(group) < FEWEST_AGAIN:
+        return [group]
+    space = embedder.space
+    own = of_rows(space, gathered(space.view, embedder.rows[embedding.kept[group]]), embedder.sign)
+    if own.space.varying_count == 0:
+        return [group]
+    closer, groups = _most_clusters(own.scalings()[:1])
+    if len(groups) == 1:
+        return [group]
+    pieces = [piece for each in groups for piece in _closer_look(own, closer, each)]
+    return [group[closer.kept[piece]] for piece in pieces]
 
 
 def _most_clusters(embeddings: list[Embedding]) -> tuple[Embedding, list[Subjects]]:

@@ -37,7 +37,7 @@ def small_sample(
     if space.present is None:
         if len(rows) == space.view.n and not is_dask(space.view.matrix):
             return Subsample(rows, Embedder(space, rows, shuffle.sign), [])
-        return Subsample(rows, _of_rows(space, gathered(space.view, rows), shuffle.sign), [])
+        return Subsample(rows, of_rows(space, gathered(space.view, rows), shuffle.sign), [])
     rows = rows[space.present[rows]]
     few = gathered(space.raw, rows)
     gaps = blocks.missing_cells(few.matrix)
@@ -54,7 +54,7 @@ def small_sample(
             codes[gaps[0]], gaps[1]
         ]
         few = gathered(few, kept)
-    return Subsample(rows[kept], _of_rows(space, few, shuffle.sign), [rows[p] for p in patterns])
+    return Subsample(rows[kept], of_rows(space, few, shuffle.sign), [rows[p] for p in patterns])
 
 
 def large_sample(space: Space, shuffle: Shuffle, size: int) -> Subsample:
@@ -84,7 +84,7 @@ def _fuller_rows(space: Space, gap_rows: Subjects, n: int, share: float) -> Subj
     return np.flatnonzero(values >= share * np.quantile(values, 0.75))
 
 
-def _of_rows(space: Space, few: View, sign: int) -> Embedder:
+def of_rows(space: Space, few: View, sign: int) -> Embedder:
     return Embedder(Space(few, space.seed), np.arange(few.n), sign)
 
 
@@ -115,7 +115,7 @@ def _patterns(
     places[often] = np.arange(len(often))
     marks = np.zeros((n, len(often) + 1))
     marks[gaps[0], places[gaps[1]]] = 1
-    return search(_of_rows(space, View(space.view.name, marks[:, :-1]), 1))
+    return search(of_rows(space, View(space.view.name, marks[:, :-1]), 1))
 
 
 def _means_if_apart(few: View, groups: list[Subjects]) -> Floats | None:

@@ -44,42 +44,61 @@ def whiten(
     scales = [varying / np.sqrt(np.where(varying, total, 1)), 1.0 * varying][:width]
     if width <= n:
         scatter = residuals.T @ residuals
-        frames = [_Frame(residuals, means, scatter, scale, np.asarray) for scale in scales]
+        frames = [_columns(residuals, means, scatter, scale) for scale in scales]
     else:
         frames = [_span(residuals, means, scale) for scale in scales]
     tried = []
     for frame in frames:
-        values, vectors = np.linalg.eigh(frame.scatter * frame.scale * frame.scale[:, None])
-        values, vectors = np.maximum(values, 0), vectors * frame.scale[:, None]
-        error, ridge = _best_ridge(values, frame.means[seen] @ vectors, sizes[seen])
-        tried.append((error, frame, vectors / np.sqrt(values + ridge), ridge / (values + ridge)))
-    _, best, basis, shares = min(tried, key=lambda each: each[0])
+        error, ridge = _best_ridge(frame.values, frame.means[seen], sizes[seen])
+        tried.append((error, frame, ridge))
+    _, best, ridge = min(tried, key=lambda each: each[0])
+    factors = 1 / np.sqrt(best.values + ridge)
     return Pooled(
-        best.residuals @ basis, best.means @ basis, shares, lambda w: best.in_columns(basis @ w)
+        best.residuals(factors),
+        best.means * factors,
+        ridge * factors**2,
+        lambda w: best.in_columns(factors * w),
     )
 
 
 class _Frame(NamedTuple):
-    residuals: Floats
+    """Along the eigenvectors of the scaled columns' scatter."""
+
+    values: Floats
     means: Floats
-    scatter: Floats
-    scale: Floats  # of the coordinates, in which the ridge is to be the same for all
+    residuals: Callable[[Floats], Floats]  # times a factor for each coordinate
     in_columns: Callable[[Floats], Floats]
 
 
+def _columns(residuals: Floats, means: Floats, scatter: Floats, scale: Floats) -> _Frame:
+    values, vectors = np.linalg.eigh(scatter * scale * scale[:, None])
+    vectors *= scale[:, None]
+    return _Frame(
+        np.maximum(values, 0),
+        means @ vectors,
+        lambda unit: residuals @ (vectors * unit),
+        lambda weights: vectors @ weights,
+    )
+
+
 def _span(residuals: Floats, means: Floats, scale: Floats) -> _Frame:
-    """With more columns than rows, only the span of the rows matters."""
-    span = np.vstack([residuals, means])
-    span *= scale
-    squares, turn = np.linalg.eigh(span @ span.T)
-    kept = squares > 1e-12 * squares[-1]
-    lengths, turn = np.sqrt(squares[kept]), turn[:, kept]
-    residuals, means = np.split(turn * lengths, [len(residuals)])
-
-    def in_columns(weights: Floats) -> Floats:
-        return np.asarray(turn @ (weights / lengths) @ span * scale)
-
-    return _Frame(residuals, means, residuals.T @ residuals, np.ones(len(lengths)), in_columns)
+    """With more columns than rows, only the span of the residuals and the means matters."""
+    rows, centers = residuals * scale, means * scale
+    values, turn = np.linalg.eigh(rows @ rows.T)
+    least = 1e-12 * max(values[-1], float(np.vdot(centers, centers)))
+    values, turn = values[values > least], turn[:, values > least]
+    mixes = turn / np.sqrt(values)
+    inside = centers @ rows.T @ mixes
+    outside = centers - inside @ mixes.T @ rows
+    squares, more = np.linalg.eigh(outside @ outside.T)
+    others = (more[:, squares > least] / np.sqrt(squares[squares > least])).T @ outside
+    count = len(others)
+    return _Frame(
+        np.r_[np.zeros(count), values],
+        np.hstack([outside @ others.T, inside]),
+        lambda unit: np.hstack([np.zeros((len(rows), count)), mixes * (values * unit[count:])]),
+        lambda weights: (weights[:count] @ others + mixes @ weights[count:] @ rows) * scale,
+    )
 
 
 def _isotropic(residuals: Floats, means: Floats, within: Floats) -> bool:
