@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ._base.checks import as_seed, check_alpha
 from ._data.counts import normalized
 from ._data.inputs import join
 from ._matching.pair import FEWEST_SUBJECTS, check_pair
@@ -98,7 +99,7 @@ def match(
     x: Any,
     y: Any,
     *more: Any,
-    normalize: str | bool = "auto",
+    normalize: bool | Literal["auto"] = "auto",
     alpha: float = 0.05,
     rng: int | np.random.Generator | None = None,
     workers: int | None = None,
@@ -128,6 +129,10 @@ def match(
     -------
     Matching
 
+    See Also
+    --------
+    compare : Tests whether the views share their clusters, which needs far less in common.
+
     References
     ----------
     Broman, Keller, Broman, Kendziorski, Yandell, Sen and Attie (2015). G3 5:2177-2186,
@@ -149,9 +154,8 @@ def match(
     """
     import pandas as pd
 
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha must be between 0 and 1; got {alpha}")
-    seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**63))
+    check_alpha(alpha)
+    seed = as_seed(rng)
     given = (x, y, *more)
     names = ["xyz"[k] if k < 3 else f"view{k + 1}" for k in range(len(given))]
     joined = join(dict(zip(names, given, strict=True)), workers)

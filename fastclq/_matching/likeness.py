@@ -15,7 +15,8 @@ from .search import nearest
 
 PENALTY = 1.0  # whitens enough to part a cluster's members, without inflating mere noise
 CLOSEST = 4  # so a subject may be in a view five times; the next neighbour is the yardstick
-CHANCE_GAPS = 3.0  # a gap of so many typical ones in the other view marks relatives
+TYPICAL = 0.4  # this quantile of the gaps is 1.6 times their scale by chance, as real tails need
+CHANCE_GAPS = 3.0  # so many typical gaps are beyond chance; in both views, they mark relatives
 CAUTION = 10  # one over a p-value overstates a likelihood ratio about so many times
 OWN_SHARE = 2.5  # the z score of its own subject that parts a mixture from a duplicate
 MAD_TO_SD = 1.4826
@@ -54,7 +55,7 @@ def find_likeness(link: Link, rows: Rows, excused: Floats, workers: int) -> Like
         return np.log(np.maximum(1 - yardsticks[view], 1e-4) / np.maximum(1 - cosines, 1e-4))
 
     own = [gaps(view, neighbours[view]) for view in (0, 1)]
-    typical = [max(float(np.quantile(each[:, 0], 0.35)), 0.01) * 1.5 for each in own]
+    typical = [max(float(np.quantile(each[:, 0], TYPICAL)), 0.01) for each in own]
     replicate, mixture = np.zeros((2, *neighbours.shape))
     for view, other in (0, 1), (1, 0):
         others = neighbours[view]
@@ -62,7 +63,9 @@ def find_likeness(link: Link, rows: Rows, excused: Floats, workers: int) -> Like
         telling &= (excused[:, rows].max(axis=0) < 0.5)[:, None] & (others != rows[:, None])
         telling &= link.sides[other].has[others]
         surprise = np.minimum(own[view] / typical[view], 50)
-        replicate[view] = telling * DUPLICATES / link.sides[0].n * np.exp(surprise) / CAUTION
+        # A gap that chance often gives says nothing, however poorly the sample fits its label.
+        ratio = np.exp(surprise) / CAUTION / (1 + np.exp(2 * (CHANCE_GAPS - surprise.clip(0))))
+        replicate[view] = telling * DUPLICATES / link.sides[0].n * ratio
         mixture[view] = telling * _mixture_odds(link, view, rows, others, surprise)
     return Likeness(neighbours, replicate, mixture)
 

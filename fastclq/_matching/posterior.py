@@ -17,10 +17,11 @@ from .profiles import Rows
 # arise in at most a share EVENTS / k of clean studies. EVENTS is twice their sum, as no model does.
 EVENTS = 2
 SWAPS, OPEN_SHIFTS, DUPLICATES, STRANGERS = 0.25, 0.15, 0.15, 0.1
-POOR_FITS = 1.0  # right labels that the link fits badly
+POOR_FITS = 2.0  # right labels that the link fits badly
 SHIFT_STEP = 0.4  # the chance, at each step, that a shift takes in one more subject
 UNLIKE_COPY = 0.02  # the chance that a duplicate is not among its original's nearest neighbours
 SHIFT_LENGTH = 4  # in subjects, by which shifts are counted
+REPLICATE_ODDS = 20  # that two samples alike in one view only are one subject's, and not twins'
 SWEEPS = 40
 
 
@@ -58,7 +59,8 @@ class Rates:
     swapped: float
     shift_ends: float
     shift_step: float
-    duplicated: float
+    duplicated: float  # as the other view shows
+    repeated: float  # as likeness within a view shows
     strangers: float
     poor: float
     replicate: float
@@ -76,11 +78,19 @@ class Posterior:
     leaves: Floats  # in a shift, the tail's X sample is the head's subject's
     arrives: Floats  # in a shift, the tail's Y sample is the head's subject's
     copies: Floats  # for each view: the tail's sample is a second one of the head's subject
+    repeats: Floats  # the part of that which rests on likeness within the view
 
 
 def prior_rates(n: int) -> Rates:
     return Rates(
-        2 * SWAPS / n, OPEN_SHIFTS / n, SHIFT_STEP, DUPLICATES / n, STRANGERS / n, POOR_FITS / n, 20
+        swapped=2 * SWAPS / n,
+        shift_ends=OPEN_SHIFTS / n,
+        shift_step=SHIFT_STEP,
+        duplicated=DUPLICATES / n,
+        repeated=DUPLICATES / n,
+        strangers=STRANGERS / n,
+        poor=POOR_FITS / n,
+        replicate=REPLICATE_ODDS,
     )
 
 
@@ -111,7 +121,8 @@ def _sweep(graph: Graph, rates: Rates, received: Floats) -> tuple[Posterior, Flo
 
     # A duplicate needs an original whose label is right, and so speaks for that label. Several
     # duplicates' support is added: multiplied, it would go round and round among them.
-    alike = graph.replicates * rates.replicate / (graph.replicates + rates.replicate)
+    odds = graph.replicates * (rates.repeated * n / DUPLICATES)
+    alike = odds * rates.replicate / (odds + rates.replicate)
     fits = rates.duplicated / n * np.stack([edges, edges[back]])
     copying = alike + fits * np.where(alike > 0, 1, UNLIKE_COPY)
     copies, support = copying * if_right, copying.sum(axis=0)[back] * if_taken
@@ -126,7 +137,7 @@ def _sweep(graph: Graph, rates: Rates, received: Floats) -> tuple[Posterior, Flo
     )
     sent = np.stack([np.ones(len(tails)), end + leaving, end + arriving, still_right]) / without
     by_subject = (part / total for part in (right, rates.strangers, shifted))
-    by_edge = (part / total[tails] for part in (swap, out, into, copies))
+    by_edge = (part / total[tails] for part in (swap, out, into, copies, alike * if_right))
     return Posterior(rates, *by_subject, *by_edge), sent
 
 
@@ -149,9 +160,10 @@ def _learn(graph: Graph, found: Posterior) -> Rates:
     shifts = beyond_one(found.shifted.sum() / SHIFT_LENGTH)
     return Rates(
         swapped=prior.swapped + 2 * beyond_one(found.swap.sum() / 2),
-        shift_ends=prior.shift_ends + shifts,
+        shift_ends=prior.shift_ends + beyond_one(found.shifted.sum() - found.leaves.sum()),
         shift_step=(SHIFT_STEP + n * shifts) / (1 + n * shifts),
-        duplicated=prior.duplicated + beyond_one(found.copies.sum() / 2),
+        duplicated=prior.duplicated + beyond_one((found.copies - found.repeats).sum() / 2),
+        repeated=prior.repeated + beyond_one(found.repeats.sum() / 2),
         strangers=prior.strangers + beyond_one(found.stranger.sum()),
         poor=min(prior.poor + float(poor) / n, 0.5),
         replicate=(1 + one_copied) / (1 / prior.replicate + 2 * max(both_right - 0.5, 0)),
