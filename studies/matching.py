@@ -201,6 +201,18 @@ def simulated(effort):
         clean_row(name, [fastclq.match(*simulate(rng, *cell)) for rng in draws(100, effort, name)])
 
 
+def lone_swap(effort):
+    heading("Subjects", "Runs", "Power stated for the clean data", "A planted swap is found")
+    for n, p, strength in (30, 60, 0.5), (60, 40, 0.45), (100, 40, 0.35), (300, 100, 0.17):
+        stated, found = [], []
+        for rng in draws(60, effort, n, "lone swap"):
+            x, y = simulate(rng, n, p, strength)
+            stated.append(fastclq.match(x, y).power)
+            y[:2] = y[1::-1]
+            found.append(fastclq.match(x, y).mismatched == [0, 1])
+        row(n, len(found), f"{np.mean(stated):.0%}", f"{np.mean(found):.0%}")
+
+
 def calibration(effort):
     heading("Data", "Probability", "Subjects", "Mean probability", "Wrong")
     for name in *PLANTED[1:], "simulated", "simulated, swaps alone":
@@ -219,7 +231,8 @@ def calibration(effort):
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (known, planted, mixtures, real, simulated, calibration)}
+    every = known, planted, mixtures, real, simulated, lone_swap, calibration
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of runs")

@@ -93,6 +93,13 @@ def test_a_third_view_shows_which_is_at_fault(clean, fault):
         assert corrected(given[k], result, name).sort_index().equals(expected.sort_index())
 
 
+def test_a_shift_is_mended_in_one_view_though_the_third_lacks_some_of_it(clean):
+    y = mixed_up(clean[1])
+    result = fastclq.match(clean[0], y, clean[2].drop(["s2", "s11", "s12"]))
+    assert corrected(clean[0], result, "x").equals(clean[0])
+    assert corrected(y, result, "y").sort_index().equals(clean[1].drop(["s20", "s30"]).sort_index())
+
+
 def test_a_view_that_cannot_be_checked_is_not_vouched_for(clean, views):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(N, 10)), IDS)
     result = fastclq.match(*clean[:2], noise)

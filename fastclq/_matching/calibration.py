@@ -75,11 +75,12 @@ def calibrate(own: Floats, strangers: Floats) -> Calibration:
     # Where a gap parts the two kinds, every line in it fits. Start from its middle, so that a
     # label is doubted for scoring as strangers do, and not for a misfit of the link alone.
     start = -min(high[len(high_counts[high_counts == 1]) // 30], 0) / 2
+    # Always allow for one swap, or in a small study a gentle slope would explain it away.
     most = math.log(n / FEWEST_LOOKALIKES)
     bounds = [
         (SLOPES[0] * unit, SLOPES[1] * unit),
         (None, None),
-        (math.log(0.1 / n), math.log(0.6)),
+        (math.log(2 / n), math.log(0.6)),
         (0, most),
     ]
     fit = minimize(loss, [unit, start, -3, most - 1], jac=True, method="L-BFGS-B", bounds=bounds)

@@ -21,10 +21,7 @@ CAUTION = 10  # one over a p-value overstates a likelihood ratio about so many t
 OWN_SHARE = 2.5  # the z score of its own subject that parts a mixture from a duplicate
 MAD_TO_SD = 1.4826
 OUTLYING = 4.5  # standard deviations of a row's log squared length, past which it may be poor
-LENGTH_SPREADS = (
-    0.05,
-    0.2,
-)  # bounds on that deviation, so that many poor rows cannot hide each other
+LENGTH_SPREADS = 0.05, 0.2  # bounds on that deviation, lest many poor rows hide each other
 MOST_EXCUSED = 0.6  # even such a row may still tell whose it is
 MIXTURES = 0.1  # in each view of a study, before it is seen
 
@@ -114,9 +111,8 @@ def _mixture_odds(link: Link, view: int, rows: Rows, others: Rows, surprise: Flo
     own, foreign = follows(hosts, hosts, donors)
     _, mirrored = follows(donors, donors, hosts)
     excess = foreign - np.maximum(mirrored, 0)
-    least = (
-        max(int(np.count_nonzero(link.correlations)) - 3, 1) ** -0.5
-    )  # for so many equal variates
+    # Even if all variates counted alike, chance would spread a correlation this much.
+    least = max(int(np.count_nonzero(link.correlations)) - 3, 1) ** -0.5
     spread = max(MAD_TO_SD * float(np.median(np.abs(foreign - np.median(foreign)))), least)
     z = np.clip((excess - max(float(np.median(excess)), 0)) / spread, 0, 12)
     # Real data give z a variance of up to 1.5. Likeness may confirm it, but not stand in for it.

@@ -54,12 +54,11 @@ def as_profiles(view: View, seed: int) -> Profiles:
     varying = np.flatnonzero(space.varying)
     ranked = varying[np.argsort(-space.moments.variance[varying], kind="stable")]
     columns = np.sort(ranked[:MOST_COLUMNS])
-    if not len(columns):
-        raise ValueError(f"{view.name} tells no samples apart: every column is constant")
-
     in_order = np.flatnonzero(present)[np.argsort(keys[present])]
     learning = _read(view, in_order[:: -(-len(in_order) // LEARNING_ROWS)], columns)
     knots, heights = _normal_curves(learning)
+    if not np.ptp(knots, axis=1).any():
+        raise ValueError(f"{view.name} tells no samples apart: every column is constant, or nearly")
     normal = interpolate_columns(learning, knots, heights)
     center = normal.mean(axis=0)
     directions, variances = _components(np.asarray(normal - center, np.float64))

@@ -45,6 +45,8 @@ def subject_table(
     called = calls.mismatch >= 1 - level
     odd = np.choose(calls.at_fault + 1, [_outvoted(every, views, has), first, second])
     odd[(~called & (status != UNMATCHED)) | ((odd != first) & (odd != second))] = -1
+    moved, listed = calls.kind < DUPLICATE, compared.any(axis=0)
+    _share_fault(odd, calls, called & moved, views[chosen])
 
     labels = np.append(ids.to_numpy(object), np.array([None]))
     columns: dict[str, Any] = {
@@ -58,7 +60,6 @@ def subject_table(
         "own_score": calls.own,
         "other_score": np.where(np.isinf(calls.best_other), np.nan, calls.best_other),
     }
-    moved, listed = calls.kind < DUPLICATE, compared.any(axis=0)
     for view, name in enumerate(names):
         # Where the fault could be either view's, X is relabelled, or both samples are dropped.
         mended = called & np.where(
@@ -97,6 +98,17 @@ def _outvoted(every: dict[str, Floats], views: Rows, has: Mask) -> Rows:
     runner_up, most = np.sort(np.where(has, blame, -np.inf), axis=0)[-2:]
     clear = (most > runner_up + SUSPECT) & (has.sum(axis=0) > 2)
     return np.where(clear, np.where(has, blame, -np.inf).argmax(axis=0), -1)
+
+
+def _share_fault(odd: Rows, calls: Calls, moved: Mask, views: Rows) -> None:
+    """Pass the view at fault along each swap or shift, so that all of it is mended in one view."""
+    while True:
+        theirs = np.append(np.where(moved, odd, -1), -1)
+        offered = np.maximum(theirs[calls.partner], theirs[calls.source])
+        taking = moved & (odd < 0) & (views == offered[:, None]).any(axis=1)
+        if not taking.any():
+            return
+        odd[taking] = offered[taking]
 
 
 def _one_each(corrected: Rows, mismatch: Floats) -> Rows:
