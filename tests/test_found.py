@@ -32,7 +32,7 @@ def test_three_to_ten_clusters_are_counted(layout, kinds, least):
 @pytest.mark.parametrize("layout", [("line", 1), ("random", 30)])
 def test_forty_clusters_are_found_in_order_of_size(layout):
     rng = np.random.default_rng(0)
-    x, truth = several(rng, rng.integers(60, 200, 40), *layout)
+    x, truth = several(rng, rng.integers(30, 200, 40), *layout)
     found = clusters_of(x)
     assert found.names[:2] + found.names[-1:] == ["A", "B", "AN"]
     assert (np.diff(np.bincount(found.codes)) <= 0).all()

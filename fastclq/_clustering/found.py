@@ -17,7 +17,7 @@ from .shuffle import Shuffle
 from .subsample import gathered, large_sample, of_rows, small_sample
 from .ties import without_dropouts
 
-SAMPLE = 3000  # rows: forty clusters get 75 each
+SAMPLE, MANY = 3000, 20  # rows; with more clusters than MANY, they are sought again in thrice that
 FEWEST_SAMPLED, SAMPLED_CELLS = 1000, 2**22  # a very wide view gives fewer
 FEWEST_AGAIN = 40  # points in a group that is searched on its own
 LARGE_SAMPLE = 2**17  # for a split too faint to show in those
@@ -65,6 +65,9 @@ def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
     size = min(max(SAMPLED_CELLS // space.view.p, FEWEST_SAMPLED), SAMPLE)
     rows, embedder, patterns = small_sample(space, shuffle, size, _clusters)
     groups = _clusters(embedder, n_clusters)
+    if len(groups) > MANY and space.view.n > size:
+        rows, embedder, patterns = small_sample(space, shuffle, 3 * size, _clusters)
+        groups = _clusters(embedder, n_clusters)
     if not groups and (space.view.n > size or space.present is not None):
         rows, embedder, _ = large_sample(space, shuffle, LARGE_SAMPLE)
         groups = leading_split(embedder, embedder.scalings(RANKS))
@@ -74,7 +77,7 @@ def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
 
 
 def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subjects]:
-    """As places in the sample. None, if it is one cluster."""
+    """As places in the sample. Empty, if it is one cluster."""
     if embedder.space.varying_count == 0:
         return []
     embeddings = embedder.scalings()

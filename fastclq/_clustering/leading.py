@@ -39,7 +39,7 @@ class Split(NamedTuple):
 
 
 def leading_split(embedder: Embedder, embeddings: list[Embedding]) -> list[Subjects]:
-    """The two clusters, as places in the sample. None, if no component shows a valley."""
+    """The two clusters, as places in the sample. Empty, if no component shows a valley."""
     best = None
     for penalty, rank, candidates in _rounds(embedder, embeddings):
         for embedding in candidates:

@@ -18,7 +18,7 @@ from .ties import FEWEST_VALUES, on_a_grid, runs
 OFTEN_MISSING = 0.02  # the share of a column's cells from which their pattern is looked at
 COMPLETE = 0.85  # of the values that the upper quartile of rows have
 PLACEABLE = 0.25  # likewise
-FOLLOWS = 3.5  # the standard errors by which a column's values must differ between patterns
+FOLLOWS = 3.5  # standard errors between patterns' values in a column; more among many columns
 
 
 class Subsample(NamedTuple):
@@ -132,5 +132,5 @@ def _means_if_apart(few: View, groups: list[Subjects]) -> Floats | None:
         within = (seconds - np.nan_to_num(firsts * means)).sum(axis=0) / (total - len(groups))
         gaps = means - firsts.sum(axis=0) / total
         squares = gaps**2 * counts / (1 - counts / total) / within
-    apart = (squares > FOLLOWS**2 + 2 * np.log(few.p * len(groups)) / 2) & (counts < total)
+    apart = (squares > FOLLOWS**2 + np.log(few.p * len(groups))) & (counts < total)
     return means + center if apart.any() else None
