@@ -42,11 +42,13 @@ class Embedder:
         self.space, self.rows, self.sign = space, rows, sign
         self._smoothed: dict[bytes, tuple[Floats, Smoothing | None]] = {}
 
-    def scalings(self, most: int = MOST_COMPONENTS) -> list[Embedding]:
+    def scalings(self, most: int = MOST_COMPONENTS, least: int = 1) -> list[Embedding]:
         embeddings = []
         for each in self.space.scalings:
             count, faint = self._count(each)
-            embeddings.append(self._embed(each.weights[: min(count, most)], each.scale, faint))
+            embeddings.append(
+                self._embed(each.weights[: min(max(count, least), most)], each.scale, faint)
+            )
         return embeddings
 
     @cached_property

@@ -9,7 +9,7 @@ from .._linalg.blas import one_blas_thread
 from .._linalg.space import Space
 from . import _renumber
 from .clustering import Clustering, Codes, Subjects
-from .embedding import Embedder, Embedding
+from .embedding import USUAL_COMPONENTS, Embedder, Embedding
 from .leading import RANKS, leading_split, refined
 from .merging import exactly, partition
 from .scores import score_clusters
@@ -85,6 +85,9 @@ def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subject
     if n_clusters == 2 and sides:
         return sides
     embedding, groups = _most_clusters(embeddings)
+    if USUAL_COMPONENTS <= embedding.size < min(len(groups) - 1, embedder.space.varying_count):
+        # So many centres span more dimensions than were kept.
+        embedding, groups = _most_clusters(embedder.scalings(least=len(groups)))
     if len(groups) == 1 and embedder.space.varying_count > 1:
         other, more = _most_clusters([embedder.column])
         if len(more) > 2:
