@@ -127,7 +127,7 @@ def test_what_is_set_aside_is_named(save):
     path = save("Run 7\n" + with_lines(frame, 99, fill(frame, "Total", 1)))
     assert read_all(path, save(FRAME, "y.csv"))[0].notes == [
         f"{path}: set aside lines above the table: 'Run 7'",
-        f"{path}: set aside rows that are not data: line 33 ('Total')",
+        f"{path}: set aside rows that are not data: 'line 33 (Total)'",
         f"{path}: set aside columns that are not measurements: 'symbol'",
     ]
 
@@ -135,7 +135,7 @@ def test_what_is_set_aside_is_named(save):
 def test_a_line_of_labels_that_is_set_aside_is_named(save):
     path = save("id,sex,cage\na,F,1\nb,M,1\nc,F\nd,M,2\ne,F,2\nf,M,2\n")
     file = read_labels(path, "sex")
-    assert "c" not in file.groups.ids and "line 4 ('c')" in file.notes[0]
+    assert "c" not in file.groups.ids and "line 4 (c)" in file.notes[0]
 
 
 def test_chunks_may_end_anywhere_even_inside_quotes(tmp_path, monkeypatch):
@@ -227,11 +227,11 @@ def test_a_delimiter_is_never_taken_for_a_decimal_comma(save):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("M9,0.5,oops", "line 6 ('M9'), column 'Abcb': 'oops' is not a finite number"),
-        ("M9,-Inf,1", "line 6 ('M9'), column 'Abca': '-Inf' is not a finite number"),
-        ("M9,failed,failed", "line 6 ('M9'), column 'Abca': 'failed'"),
-        ("M9,0.5", "line 6 ('M9') has 2 cells, but the table has 3 columns"),
-        ("M9,0.5,1,2", "line 6 ('M9') has 4 cells"),
+        ("M9,0.5,oops", "line 6 (M9), column 'Abcb': 'oops' is not a finite number"),
+        ("M9,-Inf,1", "line 6 (M9), column 'Abca': '-Inf' is not a finite number"),
+        ("M9,failed,failed", "line 6 (M9), column 'Abca': 'failed'"),
+        ("M9,0.5", "line 6 (M9) has 2 cells, but the table has 3 columns"),
+        ("M9,0.5,1,2", "line 6 (M9) has 4 cells"),
         ('"M9,0.5,1', "quote"),
     ],
 )

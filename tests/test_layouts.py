@@ -127,6 +127,8 @@ def test_summaries_are_no_subjects():
     both[0].to_csv("x.csv"), both[1].T.to_csv("y.csv")
     assert_clean()
     assert not joined().left_out
+    both[1][::-1].rename(index={"mean": "Mean (all)"}).to_csv("y.csv")
+    assert not joined().left_out
 
 
 def test_typed_formats_are_read():
@@ -170,3 +172,5 @@ def test_labels_may_be_plinks_or_have_their_subjects_in_columns():
     table = pd.DataFrame({"age": range(40, 40 + N), "sex": SEXES, "stage": "ii"})
     table.T.to_csv("a.tsi", sep="\t", index_label="attrib_name")
     assert labels_in("a.tsi", "sex") == SEXES.tolist()
+    SEXES.to_csv("bare.csv", header=False)
+    assert labels_in("bare.csv", None) == SEXES.tolist()

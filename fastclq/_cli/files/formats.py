@@ -38,11 +38,12 @@ def read_table(source: str, options: ReadOptions) -> Table:
     """Read a file, or raise a ValueError that starts with its name."""
     path, part = split_source(source)
     reader = READERS.get(path.suffix.lower(), _read_text)
+    ending = Path(path.stem if path.suffix.lower() in DECOMPRESSORS else path).suffix.lower()
     try:
         path.stat()
         if path.is_dir() and any(path.rglob("*.parquet")):
             reader = read_arrow
-        elif unread := UNREAD.get(".mtx" if any(path.glob("*.mtx*")) else _ending(path)):
+        elif unread := UNREAD.get(".mtx" if any(path.glob("*.mtx*")) else ending):
             raise ValueError(f"it is {unread}")
         return pivot(reader(path, part, source, options), options)
     except UnicodeError:
@@ -59,16 +60,12 @@ def read_table(source: str, options: ReadOptions) -> Table:
     raise ValueError(f"{source}: {reason}")
 
 
-def _ending(path: Path) -> str:
-    return Path(path.stem if path.suffix.lower() in DECOMPRESSORS else path).suffix.lower()
-
-
 def _read_text(path: Path, part: str, name: str, options: ReadOptions) -> Table:
     check_size(0, path.stat().st_size)
     unpack = DECOMPRESSORS.get(path.suffix.lower(), open)
     with unpack(path, "rt", encoding=options.encoding) as text:
         table = read_delimited(text, name, options)
-    if _ending(path) == ".fam":  # PLINK writes 0 or -9 for a sex or phenotype that is not known
+    if ".fam" in path.suffixes:  # PLINK writes 0 or -9 for a sex or phenotype that is not known
         for title in table.text.keys() & {"column 5", "column 6"}:
             table.text[title] = table.text[title].replace(["0", "-9"], "")
     return table

@@ -127,12 +127,12 @@ def _find_top(rows: Sequence[Row], data: Sequence[Row]) -> tuple[int, bool]:
 
 def _is_header(row: Row, cells: Row, data: Sequence[Row], numbers: Row) -> bool:
     """`cells` are those of `row` above measurements, and `numbers` those of a row of data."""
-    if 2 * sum(map(is_number, cells)) <= len(cells):
-        return True
+    ids, corner = {series(other[0]) for other in data}, series(row[0])
     if len(row) < len(data[0]) or not row[0] or any(map(subjects_by_name, row)):
         return True
+    if 2 * sum(map(is_number, cells)) <= len(cells):  # a table of words has only its ids to go by
+        return bool(cells) or "0" not in corner or corner not in ids
     # The columns may still be named by numbers, such as wavelengths or the subjects' ids.
-    ids, corner = {series(other[0]) for other in data}, series(row[0])
     if "0" not in corner and not is_missing(corner) and all("0" in each for each in ids):
         return True
     like_data = "0" in corner and corner in ids and are_whole(numbers)
@@ -151,8 +151,8 @@ def _name_columns(header: Row, body: Sequence[Row], width: int) -> list[str]:
     named = max(j for j, name in enumerate(header) if name) + 1
     while width > named and not any(row[width - 1] for row in body):
         width -= 1
-    numbered = are_whole(row[0] for row in body)
-    if named == width - 1 and (numbered or (header[0] and not _is_named(header))):
+    unnamed = are_whole(row[0] for row in body) or (header[0] and not _is_named(header))
+    if named == width - 1 and unnamed:
         return ["", *header[:named]]
     if named > width or len(header) < width:
         raise ValueError(

@@ -1,6 +1,7 @@
 """Set aside the rows and columns of delimited text that are not data, and refuse what is wrong."""
 
 import re
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from .layout import Layout
 from .table import Table, set_aside
 
 Mask = NDArray[np.bool_]
-
 TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum):?")
 SUMMARY = re.compile(
     r"(?i)((grand |sub)?totals?|sum|n|count|mean|average|avg|median|min(imum)?|max(imum)?|range|iqr"
-    r"|s\.?d\.?|st(d|andard)?\.? ?(dev(iation)?|err(or)?)?|sem?|var(iance)?|%?cv ?%?|25%|50%|75%):?"
+    r"|s\.?d\.?|st(d|andard)?\.? ?(dev(iation)?|err(or)?)?|sem?|var(iance)?|%?cv ?%?|[257][05]%)"
+    r"( ?\(.*\)| of .*)?:?"
 )
 
 
@@ -35,7 +36,11 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
 
     def place(row: Any) -> str:
         first = next(filter(None, grid.text[row, :2]), "")
-        return f"line {layout.skipped_lines + row + 1:,}" + f" ({first!r})" * bool(first)
+        return f"line {layout.skipped_lines + row + 1:,}" + f" ({first})" * bool(first)
+
+    def is_summary(row: Any) -> bool:
+        names = grid.text[:, :2]
+        return any(SUMMARY.fullmatch(name) and np.sum(names == name) == 1 for name in names[row])
 
     empty = np.asarray(np.isnan(grid.numbers[:, -1:]).all(axis=1))
     empty[empty] = np.isnan(grid.numbers[empty]).all(axis=1)
@@ -51,11 +56,8 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
     blank[[word[0] for word in grid.words]] = False
     remarks, unused = _sort_words(grid, empty, ragged, layout.numbers[:1] == [0])
     dropped = blank | remarks | ragged
-    for row in np.flatnonzero(~dropped)[::-1]:
-        cells = grid.text[row, :2]
-        if not any(SUMMARY.fullmatch(c) and np.sum(grid.text[:, :2] == c) == 1 for c in cells):
-            break
-        dropped[row] = True
+    for step in 1, -1:
+        dropped[[*takewhile(is_summary, np.flatnonzero(~dropped)[::step])]] = True
 
     faults: dict[str, str] = {}
     for i, j, word in grid.words:
@@ -65,10 +67,8 @@ def tidy(grid: Grid, layout: Layout, name: str) -> Table:
                 f"{place(i)}, column {names[j]!r}: {word!r} is not a finite number. "
                 f"Correct or empty the cell, or {fix} if the whole column is like it"
             )
-    notes = list(layout.notes)
-    if (shown := np.flatnonzero(dropped & ~blank)).size:
-        more = f" and {len(shown) - 3:,} more" if len(shown) > 3 else ""
-        notes.append(f"set aside rows that are not data: {', '.join(map(place, shown[:3]))}{more}")
+    aside = [*map(place, np.flatnonzero(dropped & ~blank))]
+    notes = layout.notes + set_aside("rows that are not data", aside)
     rows, columns = all_but(dropped), all_but(unused)
     text: dict[str, pd.Series] = {}
     for j, cells in zip(layout.text, grid.text[rows].T, strict=True):
