@@ -41,6 +41,7 @@ def close(expected):
         ("HC+", 40, 0, 9),
         ("HC+", 30, 0.5, 12),
         ("HC+", 10, 0.6, 4.2163),  # within 1e-4 of the greatest that it can be
+        ("HC+", 300, 0.9, 149.2485),
         ("HC by rank", 50, 0.1, 3.3),
         ("Berk-Jones", 40, 0, 21),
         ("Berk-Jones", 40, 0.1, 40),

@@ -10,7 +10,9 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from fastclq._base.simd cimport *
+from fastclq._base.simd cimport (
+    QUAD_ZERO, quad, quad_at, quad_sum, scaled_tail, simd, simd_exp, simd_log,
+)
 
 cdef enum:
     NEWTON_STEPS = 2  # they leave a quantile's tail within 1e-4, relative

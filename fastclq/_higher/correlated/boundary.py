@@ -1,5 +1,7 @@
 """A band of p-values as limits on the sorted sizes of their z-scores: |z|, or z for one tail."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,12 @@ from .scores import Singles
 MOST_SIZE = 37.0  # its p-value is about 1e-300
 LEAST_SIZE = 1e-30  # for two tails, in single precision
 WINDOW = 0.5  # over n |z|, the steepest slope of a sorted size's log density: it bends by 1%
+
+
+class Window(NamedTuple):
+    place: int
+    start: float
+    end: float
 
 
 class Boundary:
@@ -29,15 +37,21 @@ class Boundary:
         if band.large is not None:
             low = size_at(*_chances(band.large(self.n + 1 - self.ranks))[::-1], tails)
             low[low < (LEAST_SIZE if tails == 2 else -MOST_SIZE)] = -np.inf
-        # Near the greatest statistic that min_pvalue allows, one rank is left a window too narrow
-        # for draws to hit. The chance is in proportion to its width, so widen it evenly.
-        self.widening, is_open = 1.0, high < np.inf
-        if is_open.sum() == 1 and cap < np.inf and (low == -np.inf).all():
-            width = cap - high[is_open][0]
-            added = max(WINDOW / (self.n * max(abs(cap), 1)) - width, 0)
-            self.widening, high, cap = 1 + added / width, high - added / 2, cap + added / 2
         self.high, self.low = high.astype(np.float32), low.astype(np.float32)
-        self.cap = np.float32(cap)
+        self.cap, self.widening = np.float32(cap), 1.0
+        # Near the greatest statistic that min_pvalue allows, one rank is left a narrow window.
+        is_open = high < np.inf
+        has_window = is_open.sum() == 1 and cap < np.inf and (low == -np.inf).all()
+        self.window = Window(int(is_open.argmax()), high.min(), cap) if has_window else None
+        self.widen(WINDOW / (self.n * max(abs(cap), 1)))
+
+    def widen(self, width: float) -> None:
+        """Let draws hit a narrow window. Its chance is in proportion to its width."""
+        if self.window:
+            place, start, end = self.window
+            self.widening = max(self.widening, width / (end - start))
+            added = (self.widening - 1) * (end - start) / 2
+            self.high[place], self.cap = start - added, np.float32(end + added)
 
     @property
     def can_be_crossed(self) -> bool:

@@ -22,6 +22,7 @@ COMMON = 0.2  # above this chance, plain simulation is the quicker
 MOST_PILOTS = 8
 FIRST_DEPTH = 20.0  # the deepest first guess: independence can overstate the depth a hundredfold
 MOST_DEPTH = 690.0  # the log of the least chance that a double holds with room to spare
+WINDOW_SHARE = 0.1  # of a sorted size's tail, across which its density is all but even
 WALKERS = 192
 DRAWS = 1024  # at a time
 LEG_CROSSINGS = 120  # drawn for each leg that is walked, so that both take like times
@@ -42,7 +43,7 @@ NOT_FOUND = Estimate(0.0, math.inf)
 
 
 def crossing_chance(scores: Scores, boundary: Boundary, guess: float, rng: Generator) -> Estimate:
-    """`guess` is any rough figure for it."""
+    """`guess` is any rough figure for it. The boundary may be widened, and the chance with it."""
     share = _plain_share(scores, boundary, PILOT // 2, rng)
     if share > COMMON:
         draws = PILOT * 4 + int((1 - share) / share / ERROR**2)
@@ -87,9 +88,23 @@ def _first_mixture(
             best = mixture
             best.fit(sample, sample.truncated_weights())
         if 0.6 * depth - 1 < found < 1.2 * depth + 1:
+            if found > -math.log(COMMON):
+                _widen(mixture, sample)
             break
         depth = min(found, 2.5 * depth, MOST_DEPTH)
     return best
+
+
+def _widen(mixture: Mixture, uncapped: Sample) -> None:
+    """Correlation flattens a sorted size's tail, so that a wider window is still even."""
+    boundary = mixture.boundary
+    if boundary.window:
+        place = boundary.window.place
+        sizes = boundary.counted(mixture.scores.size(uncapped.scores))[:, place]
+        order = sizes.argsort()
+        so_far = uncapped.truncated_weights()[order].cumsum()
+        inner = sizes[order[so_far.searchsorted(WINDOW_SHARE * so_far[-1])]]
+        boundary.widen(float(inner - boundary.high[place]))
 
 
 def _fit_to_walkers(mixture: Mixture, rng: Generator) -> int:
