@@ -44,6 +44,7 @@ def with_swaps(rng, x, labels, swaps):
 def trials(folder, column, swaps, tries):
     """For each try: differ, the planted named, others named, and the planted among the top."""
     rng, (x, y, labels) = np.random.default_rng(0), load(folder, column)
+    x, y = (view[view.index.isin(labels.dropna().index)] for view in (x, y))
     before, rows = set(fastclq.compare(x, y, labels=labels).discordant), []
     for _ in range(tries):
         swapped, planted = with_swaps(rng, x, labels, swaps)

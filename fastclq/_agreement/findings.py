@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._clustering.clustering import Subjects
 from .agreement import Agreement, Tested
+from .ranking import steadied
 
 STATUSES = ["agree", "discordant", "uncertain", "mislabelled", "atypical"]
 AGREE, DISCORDANT, UNCERTAIN, MISLABELLED, ATYPICAL = range(5)
@@ -71,6 +72,9 @@ class Findings:
             chances = tested.boundary.discordance(math.sqrt(own * min(own, pvalue)))
             rows = self._kept(tested)
             self.discordance[rows] = np.maximum(self.discordance[rows], chances)
+        if related and len(agreement.common.shared) > 2:
+            rows, chances = steadied(agreement, self.discordance)
+            self.discordance[rows] = chances
         opposite = agreement.opposite
         self.status[self.discordance >= UNLIKELY] = self.status[opposite] = UNCERTAIN
         if agreement.common.of_x.min() < 0 or agreement.common.of_y.min() < 0:

@@ -32,6 +32,7 @@ STYLES = {
     "mislabelled": marks.ODD,
 }
 SCORES = ["x_score", "y_score"]
+CORNER = 0.3  # of a cell, from its centre
 MOST_COUNTS_SHOWN = 14  # clusters a side; beyond, the cells are too small for their numbers
 
 
@@ -55,8 +56,8 @@ def plot(result: Comparison, details: Details, figure: Figure | None = None) -> 
     _draw_crosstab(axes["table"], result.crosstab, second)
     for k, panel in enumerate(details.panels):
         _draw_panel(axes[k], result, panel, second)
-    if count:
-        _draw_legend(figure, result)
+    _mark_the_rest(axes["table"], result, details.panels)
+    _draw_legend(figure, result)
     return figure
 
 
@@ -78,6 +79,10 @@ def _draw_two_clusters(figure: Figure, result: Comparison, second: str) -> None:
     ):
         if split is None:
             label(f"Score in {name} (no two clusters found)")
+        elif np.isinf(split.separation):
+            ticks = main.set_xticks if name == "X" else main.set_yticks
+            ticks([-1, 1], list(map(short, split.sizes))[:2], parse_math=False)
+            label(f"Cluster in {name}")
         elif len(split.sizes) > 2:
             label(f"Distance from the nearest boundary in {name} (noise standard deviations)")
         else:
@@ -135,7 +140,7 @@ def _draw_legend(figure: Figure, result: Comparison) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     shown = [status for status in STYLES if status in entries]
-    if shown == ["uncertain"]:
+    if shown in ([], ["uncertain"]):
         return
     labels = [f"{status} ({counts[status]:,}){entries[status][1]}" for status in shown]
     handles = [entries[status][0] for status in shown]
@@ -147,10 +152,13 @@ def _draw_crosstab(axes: Axes, table: pd.DataFrame, second: str) -> None:
 
     counts = table.to_numpy()
     shading = LogNorm(0.4, max(counts.max(), 2))
-    image = axes.imshow(np.ma.masked_equal(counts, 0), "Blues", shading, aspect="auto")
+    extent = -0.5, counts.shape[1] - 0.5, 0.5 - len(counts), 0.5  # row i lies at a height of -i
+    image = axes.imshow(
+        np.ma.masked_equal(counts, 0), "Blues", shading, aspect="auto", extent=extent
+    )
     size = float(np.clip(200 / max(counts.shape), 5, 8))
     rows, columns = (list(map(short, names)) for names in table.axes)
-    axes.set_yticks(range(len(rows)), rows, fontsize=size, parse_math=False)
+    axes.set_yticks(-np.arange(len(rows)), rows, fontsize=size, parse_math=False)
     slant = 90 * (sum(map(len, columns)) > 30)
     axes.set_xticks(range(len(columns)), columns, fontsize=size, parse_math=False, rotation=slant)
     axes.set_ylabel("Cluster in X", fontsize=8)
@@ -160,4 +168,20 @@ def _draw_crosstab(axes: Axes, table: pd.DataFrame, second: str) -> None:
         return
     for i, j in np.argwhere(counts):
         colour = "white" if shading(counts[i, j]) > 0.6 else "black"
-        axes.text(j, i, f"{counts[i, j]}", ha="center", va="center", fontsize=7, color=colour)
+        axes.text(j, -i, f"{counts[i, j]}", ha="center", va="center", fontsize=7, color=colour)
+
+
+def _mark_the_rest(axes: Axes, result: Comparison, panels: list[Panel]) -> None:
+    """Put the suspects that no panel shows in a corner of their cell."""
+    subjects, table = result.subjects, result.crosstab
+    chosen = subjects["status"].isin(["discordant", "mislabelled", "atypical"]).to_numpy(copy=True)
+    for panel in panels:
+        chosen[panel.rows] = False
+    rest, limits = subjects[chosen], axes.axis()
+    rest = rest.assign(
+        x_score=table.columns.get_indexer(rest["y_cluster"].astype(object)) + CORNER,
+        y_score=-table.index.get_indexer(rest["x_cluster"].astype(object)) - CORNER,
+    )
+    axes.set_autoscale_on(False)
+    _draw_subjects(axes, rest, result)
+    axes.axis(limits)
