@@ -18,6 +18,7 @@ from ._clustering.requests import Request, advice, as_requests, usable_labels
 from ._clustering.views import cluster_views, require_subjects
 from ._comparison import Comparison, Split
 from ._data.inputs import join
+from ._linalg.blas import one_blas_thread
 from ._report.details import Details, Rows, panels
 from ._report.reason import reason
 from ._report.tables import has_clusters, subject_table
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@one_blas_thread()
 def compare(
     x: Any,
     y: Any = None,
