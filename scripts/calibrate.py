@@ -1,6 +1,6 @@
 """Fit the learned test's calibration on random noise laws, and write calibration.json.
 
-    python scripts/calibrate.py [--studies 6000] [--draws FILE]
+    python scripts/calibrate.py [--studies 5000] [--draws FILE]
 
 Each random study is drawn many times with nobody discordant, and a few times with somebody. The
 networks of fastclq/_agreement/calibration.py are then fitted for the most power and the narrowest
@@ -32,14 +32,25 @@ from fastclq._data.inputs import as_view
 NULL_DRAWS, OTHER_DRAWS = 32, 14
 UNITS = {"test": 16, "interval": 8, "subjects": 6}
 # For each level: the rate of false alarms that a study may have at little cost, and that cost.
-LEVELS = {0.05: (0.05, 0.02), 0.01: (0.01, 0.02), 0.001: (0.001, 0.02)}
+LEVELS = {0.2: (0.2, 0.04), 0.05: (0.05, 0.04), 0.01: (0.01, 0.03), 0.001: (0.001, 0.03)}
 MISSES, MISS_COST = 0.025, 0.1  # the same for each limit of the interval
-HOPELESS = 0.2  # past this rate the cost rises no faster, for some laws do have a second mode
+HOPELESS = (
+    0.15  # this far past a bound the cost rises no faster, for some laws do have a second mode
+)
 GAUSSIAN_WEIGHT = 4  # of power in the paper's model, against that under any other law
 SOFTNESS = 0.2  # in log p, of the step that the gradient goes through
 DECAY = 2e-4  # on the squared weights
 OVERLAP = Features._fields.index("log_overlap")
-COLUMNS = ["study", "discordant", "gaussian", "smooth", "contaminated", "at_truth", "too_high"]
+COLUMNS = [
+    "study",
+    "discordant",
+    "gaussian",
+    "smooth",
+    "contaminated",
+    "at_truth",
+    "live",
+    "too_high",
+]
 
 
 def simulate(index):
@@ -64,10 +75,20 @@ def simulate(index):
             angle = math.asin(math.sqrt(max(truly.mean() - 1 / profile.n, profile.best.share)))
         try:
             at_truth = profile.mixture.fit_at(angle, profile.best) if count else profile.zero
-            statistics = profile.smooth[0], profile.statistic, profile.deviance(at_truth)
+            statistics = profile.smooth_statistic, profile.statistic, profile.deviance(at_truth)
         except ArithmeticError:
             continue
-        rows.append([index, count, study.gaussian, *statistics, too_high, *profile.features])
+        rows.append(
+            [
+                index,
+                count,
+                study.gaussian,
+                *statistics,
+                profile.has_evidence,
+                too_high,
+                *profile.features,
+            ]
+        )
         odds = profile.log_odds().take(profile.mixture.cell_of_subject)
         chosen = rng.permutation(np.flatnonzero(odds > -4))[:6]
         subjects += [(len(rows) - 1, odds[i], truly[i]) for i in chosen]
@@ -131,7 +152,7 @@ def excess_slopes(errors, studies, sizes, bound, power):
     ways = np.prod([np.maximum(sizes - k, 4) for k in range(power)], axis=0)[studies]
     return (
         power
-        * np.minimum(others / ways, HOPELESS ** (power - 1))
+        * np.minimum(others / ways, (HOPELESS + bound) ** (power - 1))
         / bound**power
         / np.count_nonzero(sizes)
     )
@@ -141,7 +162,7 @@ def fit_test(draws, features):
     study, null = draws["study"].astype(int), draws["discordant"] == 0
     sizes = np.bincount(study[null], minlength=study.max() + 1)
     worth = np.where(draws["gaussian"], GAUSSIAN_WEIGHT, 1) * ~null
-    live = draws["contaminated"] > 0  # the others have p = 1
+    live = draws["live"] > 0  # the others have p = 1
     study, null, worth, features = (
         study[live],
         null[live],
@@ -156,15 +177,21 @@ def fit_test(draws, features):
         for level, (bound, cost) in LEVELS.items():
             rejects = expit((math.log(level) - log_p) / SOFTNESS)
             by_rejection = np.zeros(len(log_p))
-            for power in (1, 3) if level == 0.05 else (1, 2):
-                share = cost * (level / 0.05) ** 0.5
+            for power in (1, 3) if level >= 0.05 else (1, 2):
+                share = cost * min(level / 0.05, 0.05 / level) ** 0.5
                 by_rejection[null] += share * excess_slopes(
                     rejects[null], study[null], sizes, bound, power
                 )
             by_log_p -= by_rejection * rejects * (1 - rejects) / SOFTNESS
             # Power goes through a gentler step, so that a p-value far too large is still pulled.
             found = expit((math.log(level) - log_p) / (3 * SOFTNESS))
-            by_log_p += (level / 0.05) ** 0.5 * worth * found * (1 - found) / (3 * SOFTNESS)
+            by_log_p += (
+                min(level / 0.05, 0.05 / level) ** 0.5
+                * worth
+                * found
+                * (1 - found)
+                / (3 * SOFTNESS)
+            )
         return slopes * by_log_p
 
     return train("test", features, [-2, -1, -4, -1, -1, -4], loss)
@@ -191,7 +218,7 @@ def fit_interval(draws, features):
 def fit_subjects(draws, features, subjects, test):
     """By maximum likelihood."""
     statistics = features[:, OVERLAP], draws["smooth"], draws["contaminated"]
-    log_p = calibration.log_pvalue(test(features).T, *statistics) * (draws["contaminated"] > 0)
+    log_p = calibration.log_pvalue(test(features).T, *statistics) * draws["live"]
     features = np.c_[features, calibration.evidence(np.exp(np.minimum(log_p, 0)))]
     rows, odds, truly = subjects[np.random.default_rng(0).permutation(len(subjects))[:150_000]].T
 
@@ -231,7 +258,7 @@ def write(networks):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=6000)
+    parser.add_argument("--studies", type=int, default=5000)
     parser.add_argument("--draws", type=Path, help="keeps the simulation, to fit on it again")
     arguments = parser.parse_args()
     kept = arguments.draws and arguments.draws.exists()

@@ -80,7 +80,11 @@ class Law:
         return np.round(values / self.step) if self.step else values
 
 
-def random_law(rng, columns, length, gaussian):
+def random_law(rng, n, columns, length, gaussian):
+    # Otherwise Gaussian noise with an outlier or two is the hardest to tell from discordance.
+    rare = maybe(rng, 0.12 * (not gaussian), log_uniform(rng, 0.3, 5) / n)
+    gaussian = gaussian or rare > 0
+
     def rough(chance, value, otherwise=0.0):
         return maybe(rng, 0 if gaussian else chance, value, otherwise)
 
@@ -98,8 +102,8 @@ def random_law(rng, columns, length, gaussian):
         facing=rough(0.4, rng.choice([-1, 1], p=[0.75, 0.25])),
         spread_ratio=rough(0.2, rng.uniform(1, 3.5), 1.0),
         row_scale=rough(0.15 + 0.25 * (columns > 1), rng.uniform(0.1, 0.5)),
-        outlier_rate=rough(0.35, log_uniform(rng, 0.001, 0.15)),
-        outlier_scale=log_uniform(rng, 2.5, 14),
+        outlier_rate=rough(0.35, log_uniform(rng, 0.001, 0.15), rare),
+        outlier_scale=log_uniform(rng, 1, 4) * length if rare else log_uniform(rng, 2.5, 14),
         outlying_rows=rng.random() < 0.5,
         factor=maybe(rng, 0.2 * (columns > 1) * (not binary and not along), rng.uniform(0.3, 2)),
         step=rough(0.12 * (not along), rng.uniform(0.2, 1.6)),
@@ -144,14 +148,16 @@ class Study:
 
 
 def random_study(rng):
-    n = int(maybe(rng, 0.1, log_uniform(rng, 3000, 200_000), log_uniform(rng, 100, 3000)))
+    n = int(maybe(rng, 0.09, log_uniform(rng, 3000, 120_000), log_uniform(rng, 100, 3000)))
     n = int(maybe(rng, 0.1, log_uniform(rng, 20, 100), n))
     widths = [1, 1, 1, 1, 1, 2, 4, 8, 16, 30][: 10 if n < 5000 else 8]
     length = maybe(rng, 0.75, log_uniform(rng, 1.4, 4), log_uniform(rng, 3, 14))
     labelled, gaussian = rng.random() < 0.15, rng.random() < 0.15
     length = maybe(rng, 0.3 * labelled, rng.uniform(0.8, 1.6), length)
-    first = random_law(rng, int(rng.choice(widths)), length, gaussian)
-    other = random_law(rng, int(rng.choice(widths)), length * log_uniform(rng, 0.9, 2.5), gaussian)
+    first = random_law(rng, n, int(rng.choice(widths)), length, gaussian)
+    other = random_law(
+        rng, n, int(rng.choice(widths)), length * log_uniform(rng, 0.9, 2.5), gaussian
+    )
     return Study(
         n=n,
         laws=(first, maybe(rng, 0.4, other, first)),

@@ -20,7 +20,7 @@ from .._data.view import Floats
 from .features import Features
 
 TABLE = Path(__file__).with_name("calibration.json")
-LEAST_WEIGHT = 0.03  # of the contaminated family: outliers are never quite ruled out
+LEAST_WEIGHT = 0.01  # of the contaminated family: outliers are never quite ruled out
 MOST_EVIDENCE = 12.0  # -log p beyond which it is certain that somebody is discordant
 
 

@@ -152,9 +152,8 @@ def logistic(log_odds: Floats) -> Floats:
 
 def _held(covariance: Floats, fixed: slice) -> Floats:
     """The covariance of the other effects, given these."""
-    given = covariance - covariance[:, fixed] @ np.linalg.solve(
-        covariance[fixed, fixed], covariance[fixed]
-    )
+    among = covariance[fixed, fixed] + 1e-12 * np.eye(fixed.stop - (fixed.start or 0))
+    given = covariance - covariance[:, fixed] @ np.linalg.solve(among, covariance[fixed])
     given[fixed] = given[:, fixed] = 0
     return given
 

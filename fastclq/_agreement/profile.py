@@ -10,6 +10,8 @@ from .mixture import Fit, Mixture, logistic
 from .pooling import TRUNCATION, Z
 
 NOBODY = 0.01  # a fit with fewer discordant subjects than this has none
+SOMEBODY = 0.05  # but it has one after all, if the p-value is this small
+LEAST_STATISTIC = 0.5  # below which there is no evidence to weigh
 MOST_STEPS = 8  # in the search for a limit
 
 
@@ -23,41 +25,46 @@ class Profile:
     def __init__(self, mixture: Mixture, columns: float, set_aside: int) -> None:
         self.mixture, self.n = mixture, mixture.n
         self._context = columns, set_aside
-        best = mixture.fit((mixture.opposite + 1) / 2)
-        self.zero = best if self._has_nobody(best) else mixture.fit_at(0.0, best)
-        self.best = best if best.value >= self.zero.value else mixture.freed(self.zero)
-        self.share = 0.0 if self._has_nobody(self.best) else self.best.share
-        self.statistic = self.deviance(self.zero) if self.share else 0.0
+        self.best, self.zero = self._fits(mixture.fit((mixture.opposite + 1) / 2))
+        self.statistic = 0.0 if self._has_nobody(self.best) else self.deviance(self.zero)
+        self.smooth_statistic = self._gain = 0.0
+        if mixture.flexible and mixture.opposite:
+            best, zero = self._fits(mixture.smooth_fit(self.best))
+            self._gain = self.best.value - best.value
+            # If anybody is discordant, at least one subject is. Supposing one costs at most 1, so
+            # from there even a subject that the free fit gives to the tail counts for something.
+            one = math.asin(1 / math.sqrt(self.n))
+            best = best if best.angle > one else mixture.fit_at(one, best)
+            self.smooth_statistic = max(2 * (best.value - zero.value + 1), 0.0)
 
-    @cached_property
-    def smooth(self) -> tuple[float, float]:
-        """Without contamination: the statistic, and the log posterior that is lost."""
-        if not self.statistic:
-            return 0.0, 0.0
-        best = self.mixture.smooth_fit(self.best)
-        zero = self.mixture.fit_at(0.0, best)
-        return max(2 * (best.value - zero.value), 0.0), self.best.value - max(
-            best.value, zero.value
-        )
+    @property
+    def share(self) -> float:
+        if self._has_nobody(self.best):
+            return (self.pvalue <= SOMEBODY) / self.n
+        return self.best.share
+
+    @property
+    def has_evidence(self) -> bool:
+        return max(self.smooth_statistic, self.statistic) > LEAST_STATISTIC
 
     @cached_property
     def features(self) -> Features:
-        return describe(self.mixture, self.best, self.smooth[1], *self._context)
+        return describe(self.mixture, self.best, self._gain, *self._context)
 
     @cached_property
     def pvalue(self) -> float:
         """For the null hypothesis that nobody is discordant."""
-        if not self.statistic:
-            return 1.0
         if not self.mixture.flexible:
-            return _half_chi_square(self.statistic)
-        return calibration.pvalue(self.features, self.smooth[0], self.statistic)
+            return _half_chi_square(self.statistic) if self.statistic else 1.0
+        if not self.has_evidence:
+            return 1.0
+        return calibration.pvalue(self.features, self.smooth_statistic, self.statistic)
 
     def test(self, tolerance: float) -> float:
         """The p-value for a share of at most `tolerance`, which is never easier to reject."""
         if tolerance == 0:
             return self.pvalue
-        if self.share <= tolerance:
+        if self.best.share <= tolerance:
             return 1.0
         deviance = self.deviance(self.mixture.fit_at(math.asin(math.sqrt(tolerance)), self.best))
         return max(_half_chi_square(deviance / self._inflations[0]), self.pvalue)
@@ -90,6 +97,13 @@ class Profile:
     def deviance(self, fit: Fit) -> float:
         """Twice the log posterior lost against the best fit."""
         return max(2 * (self.best.value - fit.value), 0.0)
+
+    def _fits(self, best: Fit) -> tuple[Fit, Fit]:
+        """In one family: the best fit, and the best with nobody discordant."""
+        zero = best if self._has_nobody(best) else self.mixture.fit_at(0.0, best)
+        if zero.value > best.value:  # that was only a lesser peak
+            best = self.mixture.freed(zero)
+        return best, zero
 
     def _has_nobody(self, fit: Fit) -> bool:
         return fit.share * self.n < NOBODY
