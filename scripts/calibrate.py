@@ -26,7 +26,7 @@ from fastclq._agreement import calibration
 from fastclq._agreement.agreement import Agreement
 from fastclq._agreement.features import Features
 from fastclq._clustering.found import find_clusters
-from fastclq._clustering.labelled import labelled_clusters
+from fastclq._clustering.labelled import exact_clusters, labelled_clusters
 from fastclq._data.inputs import as_view
 
 NULL_DRAWS, OTHER_DRAWS = 32, 14
@@ -98,7 +98,10 @@ def simulate(index):
 def fitted(study, views, labels):
     views = [as_view(view, name, 1) for view, name in zip(views, "xy", strict=True)]
     if not study.labelled:
-        agreement = Agreement(*(find_clusters(view, 0, 2) for view in views), True, 1)
+        x, y = (find_clusters(view, 0, 2) for view in views)
+        if study.exact and study.n % 2:  # as categories, and otherwise as a column of numbers
+            y = exact_clusters(y.codes, y.names)
+        agreement = Agreement(x, y, True, 1)
     elif np.bincount(labels, minlength=2).min() < 3:
         return None
     else:

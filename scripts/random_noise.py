@@ -36,13 +36,15 @@ class Law:
     factor: float  # the sd of a skewed factor that all columns share
     step: float  # of rounding
     limit: float  # where the scale ends, beyond the clusters' centres
+    ceiling: float  # or it ends this far short of the upper centre, so that cluster is tied
     dropout: float
     binary: bool
     along: bool  # one direction carries the clusters and all of the above; the rest is Gaussian
 
     @property
     def gaussian(self):
-        others = self.row_scale, self.outlier_rate, self.step, self.dropout, self.binary
+        others = self.row_scale, self.outlier_rate, self.step, self.ceiling, self.dropout
+        others += (self.binary,)
         return self.tukey == (0, 0) and not any(others) and self.spread_ratio == 1
 
     def shaped(self, normal):
@@ -73,6 +75,8 @@ class Law:
         if self.factor:
             values += self.factor * np.exp(0.5 * rng.standard_normal((n, 1)))
         values = np.clip(values, -mean - self.limit, mean + self.limit)
+        if self.ceiling:
+            values = np.minimum(values, max(mean - self.ceiling, 0.6 * mean))
         if self.dropout:
             values[rng.random(values.shape) < self.dropout] = -mean - min(self.limit, 5)
         if self.binary:
@@ -108,6 +112,7 @@ def random_law(rng, n, columns, length, gaussian):
         factor=maybe(rng, 0.2 * (columns > 1) * (not binary and not along), rng.uniform(0.3, 2)),
         step=rough(0.12 * (not along), rng.uniform(0.2, 1.6)),
         limit=rough(0.06 * (not along), rng.uniform(0.5, 4), np.inf),
+        ceiling=maybe(rng, 0.12 * (columns == 1 and length > 3), rng.uniform(0.5, 4)),
         dropout=rough(0.06 * (not along), log_uniform(rng, 0.005, 0.2)),
         binary=binary,
         along=along,
@@ -151,12 +156,12 @@ def random_study(rng):
     n = int(maybe(rng, 0.09, log_uniform(rng, 3000, 120_000), log_uniform(rng, 100, 3000)))
     n = int(maybe(rng, 0.1, log_uniform(rng, 20, 100), n))
     widths = [1, 1, 1, 1, 1, 2, 4, 8, 16, 30][: 10 if n < 5000 else 8]
-    length = maybe(rng, 0.75, log_uniform(rng, 1.4, 4), log_uniform(rng, 3, 14))
+    length = maybe(rng, 0.7, log_uniform(rng, 1.4, 4), log_uniform(rng, 3, 20))
     labelled, gaussian = rng.random() < 0.15, rng.random() < 0.15
     length = maybe(rng, 0.3 * labelled, rng.uniform(0.8, 1.6), length)
     first = random_law(rng, n, int(rng.choice(widths)), length, gaussian)
     other = random_law(
-        rng, n, int(rng.choice(widths)), length * log_uniform(rng, 0.9, 2.5), gaussian
+        rng, n, int(rng.choice(widths)), length * log_uniform(rng, 0.8, 2.5), gaussian
     )
     return Study(
         n=n,
@@ -164,5 +169,5 @@ def random_study(rng):
         lower=maybe(rng, 0.5, np.clip(rng.uniform(0.04, 0.96), 8 / n, 1 - 8 / n), 0.5),
         copula=maybe(rng, 0.3, rng.uniform(-0.3, 0.7)),
         labelled=labelled,
-        exact=rng.random() < 0.07,
+        exact=rng.random() < 0.1,
     )

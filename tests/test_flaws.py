@@ -130,3 +130,11 @@ def test_a_fit_that_does_not_converge_is_no_answer(monkeypatch):
     result = fastclq.compare(*draw(np.random.default_rng(0), 200, 4, discordant=5))
     assert (result.verdict, result.discordant) == ("undetermined", [])
     assert "could not be fitted" in result.reason and np.isnan(result.pvalue)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_cluster_that_is_tied_at_a_limit_is_a_cluster(columns):
+    rng, male = np.random.default_rng(0), np.arange(160) % 2
+    x, y = rng.normal(0, 0.04, (160, columns)), 10 * male[:, None] + rng.normal(size=(160, 4))
+    x[male == 1, 0] = x[6, 0] = 1
+    assert fastclq.compare(x, y).discordant == [6]

@@ -1,6 +1,7 @@
 """What an agreement says of each subject."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ UNLIKELY, LIKELY = 0.1, 0.75  # the discordance below which a subject agrees, an
 # cluster that they land in, or if they are a fair part of it and next to nobody goes the other way.
 FEWEST_IN_GROUP, ALWAYS_ENOUGH, ENOUGH_SHARE = 5, 20, 0.01
 FEWEST_ONE_WAY, ONE_WAY_SHARE, ONE_WAY_CHANCE = 15, 0.05, 1e-3
+MOST_COMPARED = 500  # of them, and of their peers
 
 
 class Move(NamedTuple):
@@ -120,19 +122,33 @@ class Findings:
         ways = (tested.first, tested.second), (tested.second, tested.first)
         crossing = [opposite[(in_x[opposite] == a) & (in_y[opposite] == b)] for a, b in ways]
         likely = [rows[self.discordance[rows] > 0.5] for rows in crossing]
-        peers = {a: np.flatnonzero((in_x == a) & (in_y == a)) for a, _ in ways}
-        return [
-            Move(rows, a, b)
-            for (a, b), rows, members, back in zip(
-                ways, crossing, likely, likely[::-1], strict=True
-            )
-            if min(len(members), len(peers[a]), len(peers[b])) >= fewest
-            and (
-                _one_way(len(members), len(back), len(peers[a]), len(peers[b]))
-                or agreement.views[0].tells_apart(members, peers[a])
-                or agreement.views[1].tells_apart(members, peers[b])
-            )
-        ]
+        moves = []
+        for (a, b), rows, members, back in zip(ways, crossing, likely, likely[::-1], strict=True):
+            sizes, peers = zip(self._agreeing[a], self._agreeing[b], strict=True)
+            if min(len(members), *sizes) >= fewest and (
+                _one_way(len(members), len(back), *sizes)
+                or agreement.views[0].tells_apart(self._some(members), peers[0])
+                or agreement.views[1].tells_apart(self._some(members), peers[1])
+            ):
+                moves.append(Move(rows, a, b))
+        return moves
+
+    @cached_property
+    def _agreeing(self) -> list[tuple[int, Subjects]]:
+        """For each group: how many subjects both views put in it, and some of them."""
+        assert self._agreement.common is not None
+        in_x, in_y = self._agreement.groups
+        groups = range(len(self._agreement.common.shared))
+        every = (np.flatnonzero((in_x == group) & (in_y == group)) for group in groups)
+        return [(len(rows), self._some(rows)) for rows in every]
+
+    def _some(self, rows: Subjects) -> Subjects:
+        """Picked by the later digits of their scores, in which their order plays no part."""
+        if len(rows) <= MOST_COMPARED:
+            return rows
+        keys = 1000 * sum(view.distances[0].take(rows) for view in self._agreement.views)
+        picked = rows[keys - np.floor(keys) < MOST_COMPARED / len(rows)]
+        return picked if len(picked) > MOST_COMPARED / 2 else rows  # as when scores are tied
 
 
 def _one_way(forth: int, back: int, first: int, second: int) -> bool:

@@ -15,11 +15,12 @@ def across(
     view: Clustering, groups: Codes, first: int, second: int, rows: Subjects | slice
 ) -> Floats:
     """Signed distances from the boundary between two groups of clusters, negative in the first."""
-    codes = view.codes[rows]
+    codes = view.codes[rows] if isinstance(rows, slice) else view.codes.take(rows)
     sides = np.flatnonzero(groups == first), np.flatnonzero(groups == second)
     if len(view.names) == 2:
         return view.distances[0, rows] * np.where(groups == first, -1.0, 1.0).take(codes)
-    subjects, scores = np.arange(len(view.codes))[rows], np.empty(len(codes))
+    subjects = np.arange(len(codes)) if isinstance(rows, slice) else rows
+    scores, left = np.empty(len(codes)), len(codes)
 
     def towards(own: int, others: Subjects, chosen: Subjects) -> Floats:
         nearest = view.distances[others[0] - (others[0] > own)].take(chosen)
@@ -30,10 +31,13 @@ def across(
     for sign, own, others in (-1, *sides), (1, *sides[::-1]):
         places = [np.flatnonzero(codes == cluster) for cluster in own]
         parts = [
-            towards(k, others, subjects[at]) for k, at in zip(own.tolist(), places, strict=True)
+            towards(k, others, subjects.take(at))
+            for k, at in zip(own.tolist(), places, strict=True)
         ]
         for at, part in zip(places, _lined_up(parts), strict=True):
-            scores[at] = sign * part
+            scores[at], left = sign * part, left - len(at)
+    if left == 0:
+        return scores
     # With labels, a subject may fall in a third cluster. Its log odds of that cluster against
     # either side are a distance times a separation, and their difference is what counts here.
     third = np.flatnonzero((groups != first) & (groups != second))

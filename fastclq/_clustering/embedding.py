@@ -103,7 +103,8 @@ class Embedder:
         if columns.tobytes() not in self._smoothed:
             values = self.sign * dense_columns(self.space, columns, self.rows)
             rng = np.random.default_rng(self.space.seed)
-            self._smoothed[columns.tobytes()] = values, smooth_ties(values, rng)
+            smoothing = smooth_ties(values, self.space.varying_count, rng)
+            self._smoothed[columns.tobytes()] = values, smoothing
         return self._smoothed[columns.tobytes()]
 
 

@@ -13,7 +13,7 @@ from .._linalg.space import Space
 from .clustering import Subjects
 from .embedding import MOST_HEAVY, Embedder, dense_columns
 from .shuffle import Shuffle
-from .ties import FEWEST_VALUES, on_a_grid, runs
+from .ties import FEWEST_VALUES, MOST_DROPOUTS, on_a_grid, runs
 
 OFTEN_MISSING = 0.02  # the share of a column's cells from which their pattern is looked at
 COMPLETE = 0.85  # of the values that the upper quartile of rows have
@@ -95,7 +95,9 @@ def _once_each(space: Space, shuffle: Shuffle, rows: Subjects) -> Subjects:
         return rows
     columns = np.argsort(-space.moments.variance)[:MOST_HEAVY]
     if not on_a_grid(dense_columns(space, columns, rows[starts])):
-        return rows[starts]
+        tied = (counts > MOST_DROPOUTS * len(rows)).repeat(counts)  # a cluster, and no repeats
+        tied[starts] = True
+        return rows[tied]
     return rows[(np.arange(len(rows)) - starts.repeat(counts)) % counts.min() == 0]
 
 

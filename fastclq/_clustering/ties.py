@@ -16,6 +16,7 @@ UNEVEN = (
 )
 POINT_MASS = 5  # times as common as any value near it
 FOLLOWS = 0.3  # the share of a point mass's variance that other columns explain, if it is real
+TELLING_COLUMNS, MOST_DROPOUTS = 4, 0.3
 MOSTLY = 0.7  # of a group, for its ties to define it
 BLURRED = 2.5  # the standard deviations within which two groups would show no valley
 
@@ -42,10 +43,11 @@ def on_a_grid(columns: Floats) -> bool:
     return True
 
 
-def smooth_ties(columns: Floats, rng: np.random.Generator) -> Smoothing | None:
+def smooth_ties(columns: Floats, width: int, rng: np.random.Generator) -> Smoothing | None:
     """Spread each step evenly towards its neighbours, and draw each dropout again.
 
-    A dropout is a point mass that the other columns cannot predict.
+    A dropout is a point mass that the other columns cannot predict. In a view whose `width` leaves
+    hardly any to try, a large one is a cluster, as the males are for a sex check's inbreeding.
     """
     n, rising = columns.shape[1], np.sort(columns)
     tied = (rising[:, FEWEST_TIED - 1 :] == rising[:, : 1 - FEWEST_TIED]).any(axis=1)
@@ -56,7 +58,8 @@ def smooth_ties(columns: Floats, rng: np.random.Generator) -> Smoothing | None:
         starts, counts = runs(rising[j])
         values = rising[j, starts]
         if (mass := _point_mass(counts)) is not None:
-            masses[j] = columns[j] == values[mass]
+            large = width < TELLING_COLUMNS and counts[mass] > MOST_DROPOUTS * n
+            masses[j] = (columns[j] == values[mass]) & (not large)
         heaps = np.count_nonzero(counts >= max(STEP_SHARE * n, FEWEST_TIED))
         if heaps > 1 or 1 < len(values) < FEWEST_VALUES:
             steps[j] = _spread(columns[j], values, counts, rng)
