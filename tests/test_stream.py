@@ -251,6 +251,15 @@ def test_a_version_1_file_still_loads_and_merges():
     assert stored.n == 5000
 
 
+def test_a_version_2_file_still_loads_with_its_limit():
+    stored = Stream.load(STORED.with_name("version-2.stream"))
+    assert stored.n == 2500 and [mean.error for mean in stored._means] == [0.02, 0]
+    counts = slice(-(2**24), None)
+    assert np.array_equal(stored._state.memory[counts], Stream.load(STORED)._state.memory[counts])
+    with pytest.raises(ValueError, match=r"more than 1,22. subjects"):
+        stored.hc_test()
+
+
 def test_pickles_of_the_first_release_still_open():
     stream, lr, hc, combined = pickle.loads(STORED.with_name("release-0.1.0.pickle").read_bytes())
     assert results(stream) == results(Stream.load(STORED))

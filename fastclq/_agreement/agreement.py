@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.threads import map_threads
 from .._clustering.clustering import Clustering, Codes, Subjects
 from .boundary import PLAIN_EXCESS, Boundary
 from .common import Common, by_labels, by_overlap, crosstab
@@ -67,7 +68,8 @@ class Agreement:
 
     @cached_property
     def tested(self) -> list[Tested]:
-        return [] if self.common is None else [self._test(*pair) for pair in self._disputed_pairs()]
+        pairs = [] if self.common is None else self._disputed_pairs()
+        return map_threads(lambda pair: self._test(*pair), pairs, self._workers)
 
     def parts(self, first: Codes, second: Codes) -> NDArray[np.bool_]:
         """Whether a shared boundary lies between these groups."""

@@ -11,7 +11,7 @@
 #include <stddef.h>
 
 #define FASTCLQ_VERSION_MAJOR 0
-#define FASTCLQ_VERSION_MINOR 2
+#define FASTCLQ_VERSION_MINOR 3
 #define FASTCLQ_VERSION_PATCH 0
 
 #ifdef __cplusplus
