@@ -91,7 +91,7 @@ def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside
         correlation=(shared[CORRELATION] + shared[CORRELATION + 1]) / 2,
         shift_inwards=shifts[0] - shifts[1] - shifts[2] + shifts[3],
         log_outliers=math.log1p(n * sum(root * root for root in shapes[CONTAMINATION]) / 2),
-        contamination_gain=math.asinh(gain / 2),
+        contamination_gain=math.asinh(min(gain, n) / 2),
         log_misfit=math.log(_misfit(mixture, best)),
         log_discordant=math.log1p(n * best.share),
         discordant_of_opposite=n * best.share / (mixture.opposite + 1),

@@ -141,7 +141,10 @@ class Mixture:
         information = self.posterior.information(point)
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         information[fixed] = information[:, fixed] = 0
-        covariance = np.linalg.inv(information + np.eye(len(point))).astype(np.float64, copy=False)
+        try:
+            covariance: Floats = np.linalg.inv(information + np.eye(len(point)))
+        except np.linalg.LinAlgError:  # slopes so steep that the prior is lost in their rounding
+            raise NotConvergedError from None
         covariance[fixed] = covariance[:, fixed] = 0
         return covariance
 

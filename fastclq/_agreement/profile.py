@@ -6,7 +6,7 @@ from functools import cached_property
 from .._data.view import Floats
 from . import calibration
 from .features import Features, describe
-from .mixture import Fit, Mixture, logistic
+from .mixture import Fit, Mixture, NotConvergedError, logistic
 from .pooling import TRUNCATION, Z
 
 NOBODY = 0.01  # a fit with fewer discordant subjects than this has none
@@ -29,13 +29,10 @@ class Profile:
         self.statistic = 0.0 if self._has_nobody(self.best) else self.deviance(self.zero)
         self.smooth_statistic = self._gain = 0.0
         if mixture.flexible and mixture.opposite:
-            best, zero = self._fits(mixture.smooth_fit(self.best))
-            self._gain = self.best.value - best.value
-            # If anybody is discordant, at least one subject is. Supposing one costs at most 1, so
-            # from there even a subject that the free fit gives to the tail counts for something.
-            one = math.asin(1 / math.sqrt(self.n))
-            best = best if best.angle > one else mixture.fit_at(one, best)
-            self.smooth_statistic = max(2 * (best.value - zero.value + 1), 0.0)
+            try:
+                self.smooth_statistic, self._gain = self._without_contamination()
+            except NotConvergedError:  # no smooth tail reaches the outliers
+                self._gain = math.inf
 
     @property
     def share(self) -> float:
@@ -97,6 +94,15 @@ class Profile:
     def deviance(self, fit: Fit) -> float:
         """Twice the log posterior lost against the best fit."""
         return max(2 * (self.best.value - fit.value), 0.0)
+
+    def _without_contamination(self) -> tuple[float, float]:
+        """The smooth family's statistic, and the log posterior by which it fits worse."""
+        best, zero = self._fits(self.mixture.smooth_fit(self.best))
+        # If anybody is discordant, at least one subject is. Supposing one costs at most 1, so from
+        # there even a subject that the free fit gives to the tail counts for something.
+        one = math.asin(1 / math.sqrt(self.n))
+        some = best if best.angle > one else self.mixture.fit_at(one, best)
+        return max(2 * (some.value - zero.value + 1), 0.0), self.best.value - best.value
 
     def _fits(self, best: Fit) -> tuple[Fit, Fit]:
         """In one family: the best fit, and the best with nobody discordant."""
