@@ -124,11 +124,11 @@ class Findings:
         likely = [rows[self.discordance[rows] > 0.5] for rows in crossing]
         moves = []
         for (a, b), rows, members, back in zip(ways, crossing, likely, likely[::-1], strict=True):
-            sizes, peers = zip(self._agreeing[a], self._agreeing[b], strict=True)
+            sizes = self._agreeing[a][0], self._agreeing[b][0]
             if min(len(members), *sizes) >= fewest and (
                 _one_way(len(members), len(back), *sizes)
-                or agreement.views[0].tells_apart(self._some(members), peers[0])
-                or agreement.views[1].tells_apart(self._some(members), peers[1])
+                or agreement.views[0].tells_apart(self._some(members), self._agreeing[a][1])
+                or agreement.views[1].tells_apart(self._some(members), self._agreeing[b][1])
             ):
                 moves.append(Move(rows, a, b))
         return moves

@@ -142,7 +142,7 @@ class Mixture:
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         information[fixed] = information[:, fixed] = 0
         try:
-            covariance: Floats = np.linalg.inv(information + np.eye(len(point)))
+            covariance = np.linalg.inv(information + np.eye(len(point))).astype(np.float64)
         except np.linalg.LinAlgError:  # slopes so steep that the prior is lost in their rounding
             raise NotConvergedError from None
         covariance[fixed] = covariance[:, fixed] = 0

@@ -179,8 +179,8 @@ def _mark_the_rest(axes: Axes, result: Comparison, panels: list[Panel]) -> None:
         chosen[panel.rows] = False
     rest, limits = subjects[chosen], axes.axis()
     rest = rest.assign(
-        x_score=table.columns.get_indexer(rest["y_cluster"].astype(object)) + CORNER,
-        y_score=-table.index.get_indexer(rest["x_cluster"].astype(object)) - CORNER,
+        x_score=table.columns.get_indexer(rest["y_cluster"].to_numpy(object)) + CORNER,
+        y_score=-table.index.get_indexer(rest["x_cluster"].to_numpy(object)) - CORNER,
     )
     axes.set_autoscale_on(False)
     _draw_subjects(axes, rest, result)
