@@ -178,10 +178,11 @@ def _mark_the_rest(axes: Axes, result: Comparison, panels: list[Panel]) -> None:
     for panel in panels:
         chosen[panel.rows] = False
     rest, limits = subjects[chosen], axes.axis()
-    rest = rest.assign(
-        x_score=table.columns.get_indexer(rest["y_cluster"].to_numpy(object)) + CORNER,
-        y_score=-table.index.get_indexer(rest["x_cluster"].to_numpy(object)) - CORNER,
+    across, down = (
+        rest[f"{view}_cluster"].astype(object).map({name: k for k, name in enumerate(names)})
+        for view, names in (("y", table.columns), ("x", table.index))
     )
+    rest = rest.assign(x_score=across + CORNER, y_score=-down - CORNER)
     axes.set_autoscale_on(False)
     _draw_subjects(axes, rest, result)
     axes.axis(limits)
