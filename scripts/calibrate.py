@@ -5,7 +5,7 @@
 Each random study is drawn many times with nobody discordant, and a few times with somebody. The
 networks of fastclq/_agreement/calibration.py are then fitted for the most power and the narrowest
 intervals that keep every study's error rates low. Run it again after any change to the model or to
-how scores are made. It takes about 20 minutes on two cores.
+how scores are made. It takes about 15 minutes on two cores.
 """
 
 import argparse
@@ -25,21 +25,31 @@ from scipy.special import expit
 from fastclq._agreement import calibration
 from fastclq._agreement.agreement import Agreement
 from fastclq._agreement.features import Features
+from fastclq._agreement.pooling import Z
 from fastclq._clustering.found import find_clusters
 from fastclq._clustering.labelled import exact_clusters, labelled_clusters
 from fastclq._data.inputs import as_view
 
 NULL_DRAWS, OTHER_DRAWS = 32, 14
-UNITS = {"test": 16, "interval": 8, "subjects": 6}
-# For each level: the rate of false alarms that a study may have at little cost, and that cost.
-LEVELS = {0.2: (0.2, 0.04), 0.05: (0.05, 0.04), 0.01: (0.01, 0.03), 0.001: (0.001, 0.03)}
+UNITS = {"test": 24, "interval": 8, "subjects": 6}
+BATCHES = 12
+RAREST = 0.002
+# For each level: the cost of a study's rate of false alarms over that level, of its square and of
+# its cube; and the value of power there.
+LEVELS = {
+    0.2: ((0.002, 0, 0.005), 0.2),
+    0.05: ((0.005, 0, 0.022), 1),
+    0.01: ((0.004, 0.002), 0.3),
+    0.001: ((0.003, 0.003), 0.15),
+}
 MISSES, MISS_COST = 0.025, 0.1  # the same for each limit of the interval
 HOPELESS = (
     0.15  # this far past a bound the cost rises no faster, for some laws do have a second mode
 )
 GAUSSIAN_WEIGHT = 4  # of power in the paper's model, against that under any other law
-SOFTNESS = 0.2  # in log p, of the step that the gradient goes through
-DECAY = 2e-4  # on the squared weights
+OUTLIER_WEIGHT, LONE = 4, 5  # of false alarms among so few outliers: they accuse one by name
+SOFTNESS = 0.15  # in log p, of the step that the gradient goes through
+DECAY = 1e-4  # on the squared weights
 OVERLAP = Features._fields.index("log_overlap")
 COLUMNS = [
     "study",
@@ -53,9 +63,13 @@ COLUMNS = [
 ]
 
 
+def generator(index):
+    return np.random.default_rng([20270102, index])
+
+
 def simulate(index):
     """A row of COLUMNS and features for each draw with a verdict; and some of their subjects."""
-    rng = np.random.default_rng([20270102, index])
+    rng = generator(index)
     study, rows, subjects = random_study(rng), [], []
     for k in range(NULL_DRAWS + OTHER_DRAWS):
         if k == 6 and not rows:
@@ -113,26 +127,28 @@ def fitted(study, views, labels):
         return None
 
 
-def train(name, features, start, loss, steps=2500):
-    """By Adam. `loss(outputs)` gives its slope by each of them, for every row of features."""
+def train(name, features, start, loss, batch_of, steps):
+    """By Adam. `loss(outputs, rows)` gives its slope by each output, for one batch of rows."""
     rng = np.random.default_rng(0)
     low, high = np.quantile(features, [0.001, 0.999], axis=0)
     hidden = rng.normal(0, 0.3, (features.shape[1] + 1, UNITS[name]))
     output = np.vstack([rng.normal(0, 0.05, (UNITS[name], len(start))), start])
     network = calibration.Network(low, high, hidden, output)
-    inputs = np.c_[network.inputs(features), np.ones(len(features))].astype("f4")
-    hidden[-1] = -inputs[:, :-1].mean(axis=0) @ hidden[:-1]
+    every = np.c_[network.inputs(features), np.ones(len(features))]
+    hidden[-1] = -every[:, :-1].mean(axis=0) @ hidden[:-1]
+    batches = [(rows := np.flatnonzero(batch_of == k), every[rows]) for k in range(BATCHES)]
     moments = [[0, 0], [0, 0]]
     for step in range(1, steps + 1):
-        units = np.tanh(inputs @ hidden.astype("f4"))
-        slopes = loss((units @ output[:-1].astype("f4") + output[-1]).T).T.astype("f4")
-        back = (slopes @ output[:-1].T.astype("f4")) * (1 - units * units)
+        rows, inputs = batches[rng.integers(BATCHES)]
+        units = np.tanh(inputs @ hidden)
+        slopes = BATCHES * loss((units @ output[:-1] + output[-1]).T, rows).T
+        back = (slopes @ output[:-1].T) * (1 - units * units)
         gradients = inputs.T @ back, np.vstack([units.T @ slopes, slopes.sum(axis=0)])
         for weights, gradient, moment in zip((hidden, output), gradients, moments, strict=True):
             gradient[:-1] += DECAY * weights[:-1]
             moment[0] = 0.9 * moment[0] + 0.1 * gradient
             moment[1] = 0.99 * moment[1] + 0.01 * gradient**2
-            size = 0.03 * min(step / 50, 1 - step / steps)
+            size = 0.02 * min(step / 50, 1 - step / steps)
             weights -= size * moment[0] / np.sqrt(moment[1] / (1 - 0.99**step) + 1e-16)
     return network
 
@@ -165,57 +181,53 @@ def fit_test(draws, features):
     study, null = draws["study"].astype(int), draws["discordant"] == 0
     sizes = np.bincount(study[null], minlength=study.max() + 1)
     worth = np.where(draws["gaussian"], GAUSSIAN_WEIGHT, 1) * ~null
-    live = draws["live"] > 0  # the others have p = 1
-    study, null, worth, features = (
-        study[live],
-        null[live],
-        worth[live] / worth.sum(),
-        features[live],
-    )
-    statistics = features[:, OVERLAP], draws["smooth"][live], draws["contaminated"][live]
+    statistics = np.array([features[:, OVERLAP], draws["smooth"], draws["contaminated"]])
+    live = np.flatnonzero(draws["live"])  # the others have p = 1
+    worth = worth / worth.sum()
+    indices, of_draw = np.unique(study, return_inverse=True)
+    designs = (random_study(generator(k)) for k in indices)
+    outlying = [any(0 < law.outlier_rate * each.n < LONE for law in each.laws) for each in designs]
+    care = np.where(outlying, OUTLIER_WEIGHT, 1)[of_draw]
 
-    def loss(outputs):
-        log_p, slopes = with_slopes(lambda o: calibration.log_pvalue(o, *statistics), outputs)
+    def loss(outputs, rows):
+        rows = live[rows]
+        given, clean = statistics[:, rows], null[rows]
+        log_p, slopes = with_slopes(lambda o: calibration.log_pvalue(o, *given), outputs)
         by_log_p = np.zeros(len(log_p))
-        for level, (bound, cost) in LEVELS.items():
-            rejects = expit((math.log(level) - log_p) / SOFTNESS)
-            by_rejection = np.zeros(len(log_p))
-            for power in (1, 3) if level >= 0.05 else (1, 2):
-                share = cost * min(level / 0.05, 0.05 / level) ** 0.5
-                by_rejection[null] += share * excess_slopes(
-                    rejects[null], study[null], sizes, bound, power
-                )
-            by_log_p -= by_rejection * rejects * (1 - rejects) / SOFTNESS
-            # Power goes through a gentler step, so that a p-value far too large is still pulled.
-            found = expit((math.log(level) - log_p) / (3 * SOFTNESS))
-            by_log_p += (
-                min(level / 0.05, 0.05 / level) ** 0.5
-                * worth
-                * found
-                * (1 - found)
-                / (3 * SOFTNESS)
-            )
+        for level, (costs, value) in LEVELS.items():
+            rejects = expit((math.log(level) - log_p[clean]) / SOFTNESS)
+            for power, cost in enumerate(costs, 1):
+                excess = excess_slopes(rejects, study[rows][clean], sizes, level, power)
+                excess *= care[rows][clean]
+                by_log_p[clean] -= cost * excess * rejects * (1 - rejects) / SOFTNESS
+            # Power's step is an arctangent, so that a p-value far too large is still pulled.
+            gap = (math.log(level) - log_p) / (3 * SOFTNESS)
+            by_log_p += value * worth[rows] / (3 * SOFTNESS * math.pi * (1 + gap * gap))
         return slopes * by_log_p
 
-    return train("test", features, [-2, -1, -4, -1, -1, -4], loss)
+    start = [-2, -1, -4, -1, -1, -4]
+    return train("test", features[live], start, loss, study[live] % BATCHES, steps=8000)
 
 
 def fit_interval(draws, features):
     # Draws with somebody discordant count as a study of their own.
     study = (2 * draws["study"] + (draws["discordant"] > 0)).astype(int)
-    sizes, overlap = np.bincount(study), features[:, OVERLAP]
-    log_deviance = np.log(np.maximum(draws["at_truth"], 1e-9) / 1.96**2)
+    sizes, log_deviance = np.bincount(study), np.log(np.maximum(draws["at_truth"], 1e-9) / Z**2)
 
-    def loss(outputs):
-        slopes = []
+    def loss(outputs, rows):
+        slopes, overlap = [], features[rows, OVERLAP]
         for pair, side in (outputs[:2], 1), (outputs[2:], 0):
             log, by = with_slopes(lambda o: np.log(calibration.inflation(o, overlap)), pair)
-            missed = expit((log_deviance - log) / SOFTNESS) * (draws["too_high"] == side)
-            cost = MISS_COST * sum(excess_slopes(missed, study, sizes, MISSES, k) for k in (1, 2))
-            slopes.append(by * (1 / len(log) - cost * missed * (1 - missed) / SOFTNESS))
+            missed = expit((log_deviance[rows] - log) / SOFTNESS) * (
+                draws["too_high"][rows] == side
+            )
+            cost = sum(excess_slopes(missed, study[rows], sizes, MISSES, k) for k in (1, 2))
+            slopes.append(
+                by * (1 / len(study) - MISS_COST * cost * missed * (1 - missed) / SOFTNESS)
+            )
         return np.vstack(slopes)
 
-    return train("interval", features, [-1, -4, -1, -4], loss, steps=800)
+    return train("interval", features, [-1, -4, -1, -4], loss, draws["study"] % BATCHES, steps=1500)
 
 
 def fit_subjects(draws, features, subjects, test):
@@ -223,20 +235,34 @@ def fit_subjects(draws, features, subjects, test):
     statistics = features[:, OVERLAP], draws["smooth"], draws["contaminated"]
     log_p = calibration.log_pvalue(test(features).T, *statistics) * draws["live"]
     features = np.c_[features, calibration.evidence(np.exp(np.minimum(log_p, 0)))]
-    rows, odds, truly = subjects[np.random.default_rng(0).permutation(len(subjects))[:150_000]].T
+    draw, odds, truly = subjects.T
 
-    def loss(outputs):
-        log_odds, slopes = with_slopes(lambda o: calibration.recalibrated(o, odds), outputs)
-        return slopes * (expit(log_odds) - truly) / len(odds)
+    def loss(outputs, rows):
+        log_odds, slopes = with_slopes(lambda o: calibration.recalibrated(o, odds[rows]), outputs)
+        return slopes * (expit(log_odds) - truly[rows]) / len(odds)
 
-    return train("subjects", features[rows.astype(int)], [-1, 0], loss, steps=800)
+    return train("subjects", features[draw.astype(int)], [-1, 0], loss, draw % BATCHES, steps=1500)
+
+
+def can_be_told(rows):
+    """Whether any test could tell this study's noise from discordance.
+
+    Lone outliers that are rarer than RAREST are discordant subjects by another name. So are ties
+    that give a cluster a second mode in most draws.
+    """
+    laws = random_study(generator(int(rows[0, 0]))).laws
+    draws = dict(zip(COLUMNS, rows.T, strict=False))
+    clean = draws["contaminated"][draws["discordant"] == 0]
+    tied = any(law.dropout or law.ceiling or law.binary or law.limit < np.inf for law in laws)
+    rare = any(0 < law.outlier_rate < RAREST and (law.columns == 1 or law.along) for law in laws)
+    return not rare and not (tied and 2 * np.count_nonzero(clean > Z**2) > len(clean))
 
 
 def fit(studies):
-    studies = [(rows, subjects) for rows, subjects in studies if len(rows)]
+    studies = [(rows, subjects) for rows, subjects in studies if len(rows) and can_be_told(rows)]
     starts = np.cumsum([0] + [len(rows) for rows, _ in studies])
     subjects = np.vstack(
-        [s + [k, 0, 0] for (_, s), k in zip(studies, starts, strict=False) if len(s)]  # noqa: RUF005
+        [np.add(s, [k, 0, 0]) for (_, s), k in zip(studies, starts, strict=False) if len(s)]
     )
     table = np.vstack([rows for rows, _ in studies])
     draws, features = dict(zip(COLUMNS, table.T, strict=False)), table[:, len(COLUMNS) :]

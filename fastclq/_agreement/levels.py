@@ -5,7 +5,7 @@ import numpy as np
 from .._clustering.histogram import Histogram
 from .._data.view import Floats
 
-POINT_MASS = 0.2  # of a side's subjects
+POINT_MASS, MOSTLY = 0.2, 0.8  # of a side's subjects
 FEW_LEVELS = 8  # with no more, one wrong item can carry a subject over any gap
 
 
@@ -18,11 +18,20 @@ def as_levels(scores: Floats, counted: Histogram) -> Floats | None:
     if (counted.below[1::2] - counted.below[::2]).max() < POINT_MASS * counted.n / 2:
         return None
     values, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    modes = []
-    for side in values < 0, values >= 0:
-        if not side.any() or counts[side].max() < max(POINT_MASS * counts[side].sum(), 2):
+    sides = [side for side in (values < 0, values >= 0) if side.any()]
+    masses = [counts[side].max() / max(counts[side].sum(), 2 / POINT_MASS) for side in sides]
+    if len(sides) < 2 or max(masses) < POINT_MASS:
+        return None
+    modes = [values[side][counts[side].argmax()] for side in sides]
+    if min(masses) < POINT_MASS:
+        tied = int(np.argmax(masses))
+        if masses[tied] < MOSTLY:
             return None
-        modes.append(values[side][counts[side].argmax()])
+        # A tied cluster shows no spread of its own. By the other's, its near misses belong to it.
+        reach = scores[sides[1 - tied][places]].std()
+        return np.where(
+            abs(scores - modes[tied]) < min(reach, abs(modes[tied]) / 4), modes[tied], scores
+        )
     low, high = modes
     gaps = np.minimum(abs(values - low), abs(values - high))
     others = (gaps > 0) & (gaps < high - low)
