@@ -13,7 +13,7 @@ import json
 import math
 import os
 import pickle
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the studies run side by side
@@ -31,14 +31,14 @@ from fastclq._clustering.labelled import exact_clusters, labelled_clusters
 from fastclq._data.inputs import as_view
 
 NULL_DRAWS, OTHER_DRAWS = 32, 14
-UNITS = {"test": 24, "interval": 8, "subjects": 6}
-BATCHES = 12
+UNITS = {"test": 16, "interval": 8, "subjects": 6}
+BATCHES, STARTS = 12, 4
 RAREST = 0.002
 # For each level: the cost of a study's rate of false alarms over that level, of its square and of
 # its cube; and the value of power there.
 LEVELS = {
     0.2: ((0.002, 0, 0.005), 0.2),
-    0.05: ((0.005, 0, 0.022), 1),
+    0.05: ((0.004, 0, 0.018), 1),
     0.01: ((0.004, 0.002), 0.3),
     0.001: ((0.003, 0.003), 0.15),
 }
@@ -47,7 +47,7 @@ HOPELESS = (
     0.15  # this far past a bound the cost rises no faster, for some laws do have a second mode
 )
 GAUSSIAN_WEIGHT = 4  # of power in the paper's model, against that under any other law
-OUTLIER_WEIGHT, LONE = 4, 5  # of false alarms among so few outliers: they accuse one by name
+OUTLIER_WEIGHT, LONE = 8, 2  # of false alarms among so few outliers: they accuse one by name
 SOFTNESS = 0.15  # in log p, of the step that the gradient goes through
 DECAY = 1e-4  # on the squared weights
 OVERLAP = Features._fields.index("log_overlap")
@@ -127,9 +127,9 @@ def fitted(study, views, labels):
         return None
 
 
-def train(name, features, start, loss, batch_of, steps):
+def train(name, features, start, loss, batch_of, steps, seed=0):
     """By Adam. `loss(outputs, rows)` gives its slope by each output, for one batch of rows."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     low, high = np.quantile(features, [0.001, 0.999], axis=0)
     hidden = rng.normal(0, 0.3, (features.shape[1] + 1, UNITS[name]))
     output = np.vstack([rng.normal(0, 0.05, (UNITS[name], len(start))), start])
@@ -206,7 +206,13 @@ def fit_test(draws, features):
         return slopes * by_log_p
 
     start = [-2, -1, -4, -1, -1, -4]
-    return train("test", features[live], start, loss, study[live] % BATCHES, steps=8000)
+    given = "test", features[live], start, loss, study[live] % BATCHES
+    # Each start finds its own quirks. The mean of their outputs is one wider network.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        fits = list(pool.map(lambda seed: train(*given, 6000, seed), range(STARTS)))
+    output = [*(each.output[:-1] for each in fits), sum(each.output[-1] for each in fits)]
+    hidden = np.hstack([each.hidden for each in fits])
+    return fits[0]._replace(hidden=hidden, output=np.vstack(output) / STARTS)
 
 
 def fit_interval(draws, features):
