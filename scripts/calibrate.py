@@ -48,6 +48,7 @@ HOPELESS = (
 )
 GAUSSIAN_WEIGHT = 4  # of power in the paper's model, against that under any other law
 OUTLIER_WEIGHT, LONE = 8, 2  # of false alarms among so few outliers: they accuse one by name
+SHARPNESS = 0.03  # the value of lowering log p by one, where somebody is discordant
 SOFTNESS = 0.15  # in log p, of the step that the gradient goes through
 DECAY = 1e-4  # on the squared weights
 OVERLAP = Features._fields.index("log_overlap")
@@ -203,6 +204,7 @@ def fit_test(draws, features):
             # Power's step is an arctangent, so that a p-value far too large is still pulled.
             gap = (math.log(level) - log_p) / (3 * SOFTNESS)
             by_log_p += value * worth[rows] / (3 * SOFTNESS * math.pi * (1 + gap * gap))
+        by_log_p += SHARPNESS * worth[rows] * (log_p > math.log(1e-6))
         return slopes * by_log_p
 
     start = [-2, -1, -4, -1, -1, -4]

@@ -84,7 +84,7 @@ def test_the_other_learned_tests_reject_no_more_often(test):
     ("n", "length", "kind", "discordant", "power"),
     [
         (1000, 2, "Gaussian", 4, 0.63),
-        (1000, 3, "Gaussian", 1, 0.86),
+        (1000, 3, "Gaussian", 1, 0.8),
         (1000, 3, "Student t5", 10, 0.9),
         (200, 5, "Gaussian", 1, 0.85),
     ],

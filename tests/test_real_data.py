@@ -86,7 +86,7 @@ def test_planted_swaps_are_found_where_the_views_agree(load, name):
     assert verdicts.count("differ") >= 18
 
 
-@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "6/9", "blood", "tumours"])
+@pytest.mark.parametrize("name", ["Adelie/Chinstrap", "6/9", "blood"])
 def test_views_without_one_shared_leading_split_accuse_nobody(load, name):
     result = fastclq.compare(*load(name)[:2], n_clusters=2)
     assert result.verdict != "consistent" and result.discordant == []
@@ -185,3 +185,11 @@ def test_the_blood_cells_views_part_at_cd4_against_cd8(shared):
 def test_subjects_planted_among_many_groups(shared, name):
     found = real_sets.trials(shared / "data" / name, real_sets.GROUPS[name], 10, 6)
     assert found[:, 0].all() and found[:, 1].mean() >= 0.5
+
+
+def test_both_views_of_the_tumours_set_the_basal_ones_apart(load):
+    x, y, subtype = load("tumours")
+    result = fastclq.compare(x, y)
+    assert result.verdict == "consistent"
+    for view in "x_cluster", "y_cluster":
+        assert ((result.subjects[view] == "B") == (subtype == "Basal")).mean() > 0.9

@@ -109,6 +109,7 @@ class Agreement:
         unfitted = len(self.tested) < len(self.common.pairs)
         low, high = pooled_limits(self._counts, [t.boundary.limits for t in self.tested], unfitted)
         high = max(high, self._beyond_overlap)  # in case the fitted tails are not the true ones
+        high += np.count_nonzero(self._home[self.opposite] < 0)  # atypical, so who can say
         if self.pvalue(0) <= 0.025:  # then somebody is discordant, with the interval's confidence
             low = max(low, min(self.share * self.n, 1) / 2)
         return max(low, 0) / self.n, min(high / self.n, max(1 - 1 / len(self.common.shared), 0.5))

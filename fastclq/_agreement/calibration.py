@@ -21,6 +21,7 @@ from .features import Features
 
 TABLE = Path(__file__).with_name("calibration.json")
 LEAST_WEIGHT = 0.01  # of the contaminated family: outliers are never quite ruled out
+GROSS_MISFIT, CLOSE = 4.0, 1 / 7  # clusters further apart than 7 sd have no overlap to distort
 MOST_EVIDENCE = 12.0  # -log p beyond which it is certain that somebody is discordant
 
 
@@ -44,19 +45,27 @@ class Network(NamedTuple):
 def pvalue(features: Features, smooth: float, contaminated: float) -> float:
     """From the statistics in the two families, for the null hypothesis of no discordance."""
     outputs = _network("test")(features)
-    return math.exp(min(log_pvalue(outputs, features.log_overlap, smooth, contaminated), 0))
+    statistics = (each / _dispersion(features) for each in (smooth, contaminated))
+    return math.exp(min(log_pvalue(outputs, features.log_overlap, *statistics), 0))
 
 
 def inflations(features: Features) -> tuple[float, float]:
     """For the lower limit of the share, and for the upper."""
     outputs = _network("interval")(features)
     lower, upper = (inflation(outputs[k : k + 2], features.log_overlap) for k in (0, 2))
-    return float(lower), float(upper)
+    return float(lower) * _dispersion(features), float(upper) * _dispersion(features)
 
 
 def log_odds(features: Features, pvalue: float, fitted: Floats) -> Floats:
     """That a subject is discordant, from its log odds under the best fit."""
     return recalibrated(_network("subjects")((*features, evidence(pvalue))), fitted)
+
+
+def _dispersion(features: Features) -> float:
+    """Scores that fit no smooth shape at all, such as a comb of rounded values, distort the tails
+    too. They are too rare among the random laws to learn from, so this is quasi-likelihood's rule.
+    """
+    return max(math.exp(features.log_misfit) / GROSS_MISFIT, 1) if features.closeness > CLOSE else 1
 
 
 # What follows serves one fit or, in the script, one in each column.

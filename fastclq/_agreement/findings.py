@@ -15,7 +15,9 @@ STATUSES = ["agree", "discordant", "uncertain", "mislabelled", "atypical"]
 AGREE, DISCORDANT, UNCERTAIN, MISLABELLED, ATYPICAL = range(5)
 IN_GROUP, SPREAD = "changes sides with a group", "in a cluster that the other view breaks up"
 
-UNLIKELY, LIKELY = 0.1, 0.75  # the discordance below which a subject agrees, and above which not
+UNLIKELY = 0.1  # the discordance below which a subject agrees
+# That above which it is named, at these separations: close clusters leave more doubt about tails.
+LIKELY, SEPARATIONS = (0.75, 0.5), (6, 9)
 # A mere handful is worth naming, group or not. More are a group if a view can tell them from the
 # cluster that they land in, or if they are a fair part of it and next to nobody goes the other way.
 FEWEST_IN_GROUP, ALWAYS_ENOUGH, ENOUGH_SHARE = 5, 20, 0.01
@@ -84,15 +86,26 @@ class Findings:
         if not related:
             return  # no subject is the exception
         if pvalue <= alpha:
-            if not agreement.common.forced:
-                self.status[opposite[self.discordance[opposite] > LIKELY]] = DISCORDANT
             for tested in agreement.tested:
+                if not agreement.common.forced:
+                    self.status[self._likely(tested)] = DISCORDANT
                 self.moves += self._moves(tested)
         for move in self.moves:
             self._mark(move.rows, UNCERTAIN, IN_GROUP)
         if len(agreement.contradicted):
             for tested in agreement.tested:
                 self.status[self._mislabelled(tested, alpha)] = MISLABELLED
+
+    def _crossing(self, first: int, second: int) -> Subjects:
+        """The subjects that X puts in the first group and Y in the second."""
+        (in_x, in_y), opposite = self._agreement.groups, self._agreement.opposite
+        return opposite[(in_x[opposite] == first) & (in_y[opposite] == second)]
+
+    def _likely(self, tested: Tested) -> Subjects:
+        separation = tested.boundary.profile.mixture.axes[0].separation
+        first, second = tested[:2]
+        rows = np.append(self._crossing(first, second), self._crossing(second, first))
+        return rows[self.discordance[rows] > np.interp(separation, SEPARATIONS, LIKELY)]
 
     def _kept(self, tested: Tested) -> Subjects | slice:
         if isinstance(tested.boundary.kept, slice):
@@ -118,9 +131,8 @@ class Findings:
         fewest = min(max(ENOUGH_SHARE * profile.n, FEWEST_IN_GROUP), ALWAYS_ENOUGH)
         if profile.share * profile.n < fewest - 0.5:
             return []
-        (in_x, in_y), opposite = agreement.groups, agreement.opposite
         ways = (tested.first, tested.second), (tested.second, tested.first)
-        crossing = [opposite[(in_x[opposite] == a) & (in_y[opposite] == b)] for a, b in ways]
+        crossing = [self._crossing(a, b) for a, b in ways]
         likely = [rows[self.discordance[rows] > 0.5] for rows in crossing]
         moves = []
         for (a, b), rows, members, back in zip(ways, crossing, likely, likely[::-1], strict=True):

@@ -36,6 +36,7 @@ class Boundaries:
     offsets: Floats
     separation: Floats
     if_missing: Floats | None  # what a missing cell adds to each distance
+    carried: Floats  # what each column adds to the distance of either cluster's centre
     importance: Floats  # of each column
     least_importance: float
     explained: Floats  # the share of each column's variance that lies between the clusters
@@ -51,8 +52,18 @@ class Boundaries:
             # BLAS might round equal rows differently.
             shifts = np.einsum("ik,pk->ip", missing, self.if_missing, order="C")
             corrections = shifts if corrections is None else corrections + shifts
+            self._impute(table, missing, corrections)
         arguments = self.center, self.weights, self.offsets, corrections
         return unplaced, _placing.place(table, *arguments, codes, len(self.separation))
+
+    def _impute(self, table: NDArray[Any], missing: NDArray[np.bool_], corrections: Floats) -> None:
+        """Move missing cells from halfway to what the subject's other cells make them expect."""
+        rows = np.flatnonzero(missing.any(axis=1))
+        cells = np.nan_to_num(table[rows] - self.center)
+        scores = np.einsum("ik,pk->ip", cells, self.weights) - self.offsets + corrections[rows]
+        log_odds = scores * self.separation[np.triu_indices(len(self.separation), 1)]
+        lost = np.einsum("ik,pk->ip", missing[rows], self.carried)
+        corrections[rows] += lost * np.tanh(log_odds / 2)
 
 
 def learn_boundaries(
@@ -81,7 +92,7 @@ def _fit(
     training, everyone = np.flatnonzero(trusted), np.arange(rows)
 
     pairs = list(combinations(range(count), 2))
-    weights, if_missing = np.zeros((2, len(pairs), width))
+    weights, if_missing, carried = np.zeros((3, len(pairs), width))
     offsets, corrections = np.zeros(len(pairs)), np.zeros((rows, len(pairs)))
     separation, importance, miscoded = np.zeros((count, count)), np.zeros(width), ~trusted
     learned = table if len(training) == rows else table[training]
@@ -110,6 +121,7 @@ def _fit(
         axis = rule.axis
         weights[pair], offsets[pair] = rule.weights / axis.spread, axis.boundary / axis.spread
         corrections[:, pair], if_missing[pair] = rule.pulls / axis.spread, weights[pair] * halfway
+        carried[pair] = weights[pair] * (means[i] - means[j]) / 2
         separation[i, j] = separation[j, i] = max(axis.separation, 0)
         importance += np.abs(rule.weights * (means[i] - means[j]))
         miscoded[both] |= axis.miscoded
@@ -118,7 +130,7 @@ def _fit(
     gaps = if_missing if has_gaps else None
     explained = between / np.maximum(np.einsum("ik,ik->k", learned, learned), 1e-300)
     boundaries = Boundaries(
-        center, weights, offsets, separation, gaps, importance, least, explained
+        center, weights, offsets, separation, gaps, carried, importance, least, explained
     )
     return boundaries, corrections, miscoded
 

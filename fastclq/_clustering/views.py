@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._base.threads import map_threads
 from .._data.counts import normalized
+from .._data.dask import is_dask
 from .._data.labels import Groups
 from .._data.repeats import distinct_rows
 from .._data.view import View
@@ -16,7 +17,7 @@ from .labelled import exact_clusters, given_clusters, labelled_clusters
 from .requests import Request
 
 FEWEST_SUBJECTS = 20
-FEWEST_CELLS, MOST_CELLS = 10**4, 3 * 10**7  # for the views to be clustered side by side
+FEWEST_CELLS, MOST_CELLS = 10**4, 4 * 10**6  # for the views to be clustered side by side
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def cluster_views(
         labels = labels and _some_of(labels, rows)
     # A large view's blocks keep the threads busy, and a tiny one is not worth starting them for.
     cells = max(each.view.n * each.view.p for each in requests)
-    workers = requests[0].view.workers if FEWEST_CELLS < cells < MOST_CELLS else 1
+    local = not any(is_dask(each.view.matrix) for each in requests)
+    workers = requests[0].view.workers if local and FEWEST_CELLS < cells < MOST_CELLS else 1
     views = map_threads(lambda each: _cluster(each, labels, normalize, seed), requests, workers)
     notes += [note for view in views for note in view.notes]
     return Clustered(views, labels, subject_of_row, notes)
