@@ -46,8 +46,9 @@ MISSES, MISS_COST = 0.025, 0.1  # the same for each limit of the interval
 HOPELESS = (
     0.15  # this far past a bound the cost rises no faster, for some laws do have a second mode
 )
-GAUSSIAN_WEIGHT = 4  # of power in the paper's model, against that under any other law
-OUTLIER_WEIGHT, LONE = 8, 2  # of false alarms among so few outliers: they accuse one by name
+GAUSSIAN_WEIGHT = 6  # of power in the paper's model, against that under any other law
+# Of false alarms from so few outliers, between clusters so far apart: those accuse one by name.
+OUTLIER_WEIGHT, LONE, FAR_APART = 14, 2.5, 3.7
 SHARPNESS = 0.03  # the value of lowering log p by one, where somebody is discordant
 SOFTNESS = 0.15  # in log p, of the step that the gradient goes through
 DECAY = 1e-4  # on the squared weights
@@ -187,7 +188,10 @@ def fit_test(draws, features):
     worth = worth / worth.sum()
     indices, of_draw = np.unique(study, return_inverse=True)
     designs = (random_study(generator(k)) for k in indices)
-    outlying = [any(0 < law.outlier_rate * each.n < LONE for law in each.laws) for each in designs]
+    outlying = [
+        any(0 < law.outlier_rate * each.n < LONE and law.length > FAR_APART for law in each.laws)
+        for each in designs
+    ]
     care = np.where(outlying, OUTLIER_WEIGHT, 1)[of_draw]
 
     def loss(outputs, rows):

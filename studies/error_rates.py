@@ -66,41 +66,42 @@ def row(*cells):
 
 
 def false_alarm_rows(run, kinds, sizes, share=0.0):
-    """In percent: the rate over all lengths and the highest at any one; then undetermined."""
+    """In percent: the rate at each size, and the highest at any one length; then undetermined."""
     names = [f"n = {n:,}, p = {columns}" for n, columns, _ in sizes]
-    heading("Noise", *names, *(f"Undetermined, a {which}" for which in ("<= 2", ">= 3")))
+    heading("Noise", *names, "Worst a", *(f"Undetermined, a {which}" for which in ("<= 2", ">= 3")))
     for kind in kinds:
-        variants, shown, close, clear = GRID_CELLS if kind in GRID else [{}], [], [], []
+        variants, cells = GRID_CELLS if kind in GRID else [{}], []
         for n, columns, draws in sizes:
             common = {"n": n, "kind": kind, "columns": columns, "draws": draws / len(variants)}
             if share:
                 common |= {"discordant": round(share * n), "tolerance": share}
-            cells = [common | {"length": a} | v for a in LENGTHS for v in variants]
-            results = run(cells)
-            close, clear = close + results[: len(cells) // 2], clear + results[len(cells) // 2 :]
-            by_length = [
-                results[k : k + len(variants)] for k in range(0, len(cells), len(variants))
-            ]
-            rates = [rate(each) for each in by_length if undetermined(each) < 0.5]
-            shown.append(f"{100 * rate(results):.1f} ({100 * max(rates):.1f})" if rates else "none")
-        row(kind, *shown, *(f"{100 * undetermined(part):.1f}" for part in (close, clear)))
+            cells += [common | {"length": a} | v for a in LENGTHS for v in variants]
+        results, each = run(cells), len(cells) // len(sizes)
+        by_size = [results[k : k + each] for k in range(0, len(cells), each)]
+        by_length = [
+            [result for cell, result in zip(cells, results, strict=True) if cell["length"] == a]
+            for a in LENGTHS
+        ]
+        worst = max(rate(some) for some in by_length if undetermined(some) < 0.75)
+        close, clear = (undetermined(by_length[k] + by_length[k + 1]) for k in (0, 2))
+        row(kind, *(f"{100 * value:.1f}" for value in (*map(rate, by_size), worst, close, clear)))
 
 
 def false_alarms(run):
-    sizes = [(200, 1, 400), (1000, 1, 400), (50_000, 1, 60)]
-    sizes += [(200, 20, 300), (1000, 20, 300), (50_000, 20, 20)]
+    sizes = [(200, 1, 200), (1000, 1, 200), (50_000, 1, 24)]
+    sizes += [(200, 20, 100), (1000, 20, 100), (50_000, 20, 8)]
     false_alarm_rows(run, GRID + BEYOND, sizes)
 
 
 def tolerance(run):
-    sizes = [(200, 1, 200), (1000, 1, 200), (30_000, 1, 40), (1000, 20, 100)]
+    sizes = [(200, 1, 120), (1000, 1, 120), (30_000, 1, 20), (1000, 20, 60)]
     false_alarm_rows(run, GRID, sizes, share=0.05)
 
 
 def small_levels(run):
     heading("Noise", "Draws with a verdict", "At 0.05", "At 0.01", "At 0.001")
     for kind in *GRID, "1% outliers":
-        common = {"kind": kind, "draws": 1000}
+        common = {"kind": kind, "draws": 500}
         level_row(kind, run([common | {"n": n, "length": a} for n in (200, 1000) for a in (2, 3)]))
 
 
@@ -116,7 +117,7 @@ def gaussian(run):
             "n": n,
             "columns": columns,
             "noise": "gaussian",
-            "draws": 1000 // (1 + columns // 200),
+            "draws": 200 // (1 + columns // 100),
         }
         level_row(f"{n}, {columns}", run([common | {"length": a} for a in (1.5, 2, 2.5, 3, 4)]))
 
@@ -165,7 +166,7 @@ def intervals(run):
 
 
 def one_cluster(run):
-    sizes = [(50, 1), (50, 20), (200, 1), (200, 20), (200, 800), (5000, 5)]
+    sizes = [(50, 1), (50, 20), (200, 1), (200, 20), (2000, 5)]
     heading("Noise", *(f"n = {n}, p = {p}" for n, p in sizes))
     for kind in "Gaussian", "Student t3", "log-normal(0.5)", "bounded":
         cells = [{"n": n, "columns": p, "kind": kind, "draws": 200} for n, p in sizes]
@@ -176,7 +177,7 @@ def wide(run):
     heading("Discordant", "Differ", "Undetermined", "Exactly the right subjects named")
     for k in 0, 6:
         cell = {"n": 200, "length": 5, "columns": 10, "padding": 19_990, "discordant": k}
-        [result] = run([cell | {"draws": 100}])
+        [result] = run([cell | {"draws": 30}])
         exact = ((result[:, 3] == k) & (result[:, 4] == k)).mean()
         row(k, rate([result]), undetermined([result]), exact)
 
@@ -199,12 +200,12 @@ def many(run):
     for kind in *GRID[:3], GRID[4], "Student t3":
         cells = [{"n": 100 * k, "count": k, "apart": 6} for k in counts]
         cells.append({"n": 1000, "count": 5, "apart": 8, "discordant": 6})
-        *clean, planted = run([cell | {"kind": kind, "draws": 400} for cell in cells])
+        *clean, planted = run([cell | {"kind": kind, "draws": 200} for cell in cells])
         called, right, truth = planted[:, 3:6].sum(axis=0)
         found = (planted[:, 0] <= 0.05).mean()
         row(kind, *(rate([each]) for each in clean), found, right / truth, right / called)
     heading("Independent clusterings", "Differ", "Independence rejected at 0.05")
-    common = {"apart": 8, "independent": True, "draws": 500}
+    common = {"apart": 8, "independent": True, "draws": 300}
     results = run([common | {"n": 60 * k, "count": k} for k in (2, *counts)])
     for k, result in zip((2, *counts), results, strict=True):
         row(f"{k} clusters", *(result[:, [0, -1]] <= 0.05).mean(axis=0))

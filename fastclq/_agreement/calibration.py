@@ -21,7 +21,7 @@ from .features import Features
 
 TABLE = Path(__file__).with_name("calibration.json")
 LEAST_WEIGHT = 0.01  # of the contaminated family: outliers are never quite ruled out
-GROSS_MISFIT, CLOSE = 4.0, 1 / 7  # clusters further apart than 7 sd have no overlap to distort
+GROSS_MISFIT, CLOSE = 2.5, 1 / 7  # clusters further apart than 7 sd have no overlap to distort
 MOST_EVIDENCE = 12.0  # -log p beyond which it is certain that somebody is discordant
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._posterior import CONTAMINATION, CORRELATION, PEAK, SHAPE, SHIFT, SKEW, STEP, TAIL
+from ._posterior import CONTAMINATION, CORRELATION, PEAK, SHAPE, SKEW, STEP, TAIL
 from .mixture import Fit, Mixture, logistic
 
 LEAST_EXPECTED = 5  # the count in a bin from which chi-square holds
@@ -37,7 +37,6 @@ class Features(NamedTuple):
     inner_steps: float
     outer_steps: float
     correlation: float
-    shift_inwards: float
     log_outliers: float
     contamination_gain: float
     log_misfit: float
@@ -57,7 +56,6 @@ def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside
     closeness = sorted(1 / max(axis.separation, 1) for axis in axes)
     masses = sorted(int(total.max()) / n for total in mixture.totals)
     spreads = [sorted(side.spread for side in axis.sides) for axis in axes]
-    shifts = shared[SHIFT:]
     levels = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
     passed = np.bincount(levels, laws.discordant).cumsum()
 
@@ -89,7 +87,6 @@ def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside
         inner_steps=bends[0] + bends[1],
         outer_steps=bends[2] + bends[3],
         correlation=(shared[CORRELATION] + shared[CORRELATION + 1]) / 2,
-        shift_inwards=shifts[0] - shifts[1] - shifts[2] + shifts[3],
         log_outliers=math.log1p(n * sum(root * root for root in shapes[CONTAMINATION]) / 2),
         contamination_gain=math.asinh(min(gain, n) / 2),
         log_misfit=math.log(_misfit(mixture, best)),

@@ -15,6 +15,7 @@ from .axis import Axis
 from .shapes import ANGLE_SD, CONTAMINATED, CONTAMINATION_SD, flexibility, margins_of, prior_of
 
 MOST_SHORTFALL = 250  # a gain of a half in log likelihood; one subject's worth
+MOST_LOSS = 750  # a subject: no probability in a double has a lower log, so such a fit has run off
 RESTARTS = 3
 COARSE_SHARE = 0.1  # a bin of a quarter spread holds no more, unless scores are tied
 
@@ -132,7 +133,7 @@ class Mixture:
         fixed = np.flatnonzero(covariance.diagonal() == 0)
         for _ in range(RESTARTS):
             value, shortfall = self.posterior.maximise(point, covariance, rival)
-            if shortfall < MOST_SHORTFALL and math.isfinite(value):
+            if shortfall < MOST_SHORTFALL and value > -MOST_LOSS * self.n:
                 return Fit(self.posterior, point, covariance, value)
             covariance = self._curvature(point, fixed)
         raise NotConvergedError
