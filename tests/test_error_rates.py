@@ -140,4 +140,4 @@ def test_a_swap_is_not_taken_for_an_outlier_beside_one_column_or_a_missing_cell(
         x, y, z, sigma = fastclq.simulate(1000, 3.0, [6.0] * 4, discordant=1, rng=seed)
         y[z != sigma, 0] *= np.nan if missing else 1
         found.append(fastclq.compare(x, y, workers=1))
-    assert_at_most([each.verdict != "differ" for each in found], 0.1)
+    assert_at_most([each.verdict != "differ" for each in found], 0.15)

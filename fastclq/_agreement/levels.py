@@ -1,6 +1,9 @@
 """Scores of a few binary items or small counts, which come in clumps with gaps between."""
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from .._clustering.histogram import Histogram
 from .._data.view import Floats
@@ -46,3 +49,21 @@ def as_levels(scores: Floats, counted: Histogram) -> Floats | None:
         return (low + step * levels)[places]
     lower = np.bincount(ranks, counts * values) < 0
     return (ranks - np.count_nonzero(lower) + 0.5)[places]
+
+
+def least_pvalue(table: NDArray[np.intp], corner: tuple[int, int]) -> float:
+    """With few levels in a view, no shape says how many subjects noise carries to the last of them.
+
+    All that is known is that a cluster has one mode, so they are no more than at the level before.
+    That is a sign test, unless noise reaches that level for nobody.
+    """
+    least = 0.0
+    for counts, cut in (table, corner[1]), (table.T, corner[0]):
+        counts = counts[counts.any(axis=1)]
+        if 2 < len(counts) <= FEW_LEVELS:
+            last = int(counts[0, cut:].sum() + counts[-1, :cut].sum())
+            before = int(counts[1, cut:].sum() + counts[-2, :cut].sum())
+            if before:
+                z = (last - before - 1) / math.sqrt(last + before)
+                least = max(least, math.erfc(z / math.sqrt(2)) / 2)
+    return least

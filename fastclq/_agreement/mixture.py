@@ -71,7 +71,8 @@ class Mixture:
         self.axes, self.n, self.flexible = (x, y), len(x.scores), flexible
         edges = x.edges(), y.edges()
         self.cell_of_subject, self.table = _tabulate(x, y, edges, workers)
-        self.corner = i, j = edges[0].searchsorted(x.boundary), edges[1].searchsorted(y.boundary)
+        i, j = int(edges[0].searchsorted(x.boundary)), int(edges[1].searchsorted(y.boundary))
+        self.corner = i, j
         lower, upper = int(self.table[:i, :j].sum()), int(self.table[i:, j:].sum())
         self.opposite = self.n - lower - upper
         margins = margins_of((x, y), edges, flexible)

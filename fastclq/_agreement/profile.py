@@ -6,6 +6,7 @@ from functools import cached_property
 from .._data.view import Floats
 from . import calibration
 from .features import Features, describe
+from .levels import least_pvalue
 from .mixture import Fit, Mixture, NotConvergedError, logistic
 from .pooling import TRUNCATION, Z
 
@@ -55,7 +56,8 @@ class Profile:
             return _half_chi_square(self.statistic) if self.statistic else 1.0
         if not self.has_evidence:
             return 1.0
-        return calibration.pvalue(self.features, self.smooth_statistic, self.statistic)
+        pvalue = calibration.pvalue(self.features, self.smooth_statistic, self.statistic)
+        return max(pvalue, least_pvalue(self.mixture.table, self.mixture.corner))
 
     def test(self, tolerance: float) -> float:
         """The p-value for a share of at most `tolerance`, which is never easier to reject."""

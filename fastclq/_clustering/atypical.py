@@ -43,12 +43,15 @@ class Typical:
     discounts: Floats  # of one cell's squared gap, for its column's long tail
     fences: Floats  # for the sum of squared gaps, and the largest
     empty_fails: bool  # whether a row of zeros is beyond belief, even where it is near a centre
+    drops_out: bool = False  # whether some remote zeros are so plainly dropouts that all must be
 
     def causes(self, cells: NDArray[Any], codes: Codes, found: Floats) -> NDArray[np.int8]:
         """FAILED, FAR_OUT or 0 for each row, given its cluster and its remoteness from that."""
         causes, rows = np.zeros(len(codes), np.int8), np.flatnonzero(self.beyond(found))
         if len(rows):
             causes[rows] = self._of_remote(cells[rows], codes[rows], found[:, rows])
+        if self.drops_out:
+            causes[_has_dropout(found)] = FAILED
         if self.empty_fails:
             causes[found[3] == cells.shape[1]] = FAILED
         return causes
@@ -105,6 +108,8 @@ def learn_typical(sample: Sample, n: int) -> Typical:
         crowd[crowd > PLAINLY * typical.fences[:, None]] = 0
         typical = replace(typical, fences=np.maximum(typical.fences, np.sort(crowd)[:, -1 - few]))
 
+    plain = np.count_nonzero(typical.beyond(found) & ~sound & ~empty)
+    typical = replace(typical, drops_out=bool(width > 1 and plain > few))
     if width > 1 and np.count_nonzero(empty) <= COMMON_ZEROS * rows:
         zeros = np.sort(found[3, ~empty])
         share = max(zeros.sum() / len(zeros), zeros[int(TAIL_LEVEL * len(zeros))]) / width
