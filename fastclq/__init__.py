@@ -1,4 +1,4 @@
-"""Test whether two views of the same subjects split them into the same two clusters."""
+"""Test whether two views of the same subjects share their clusters, and find mixed-up samples."""
 
 from . import asymptotic
 from ._boundaries import detection_boundary

@@ -71,7 +71,7 @@ def test_many_suspects_give_a_short_answer():
 def test_an_undetermined_result_has_every_form():
     x, y = example_views()
     result = fastclq.compare(x, y * 0)
-    assert "Y  no two clusters found" in str(result) and "nan" not in str(result)
+    assert "Y  no clusters found" in str(result) and "nan" not in str(result)
     assert "undetermined" in result._repr_html_()
     assert draw(result) == {}
     fields = json.loads(export.as_json(result))

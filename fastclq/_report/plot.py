@@ -78,7 +78,7 @@ def _draw_two_clusters(figure: Figure, result: Comparison, second: str) -> None:
         (second, result.y_split, main.axhline, main.set_ylabel),
     ):
         if split is None:
-            label(f"Score in {name} (no two clusters found)")
+            label(f"Score in {name} (no clusters found)")
         elif np.isinf(split.separation):
             ticks = main.set_xticks if name == "X" else main.set_yticks
             ticks([-1, 1], list(map(short, split.sizes))[:2], parse_math=False)

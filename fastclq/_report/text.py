@@ -144,7 +144,7 @@ def _split_rows(result: Comparison) -> Rows:
     rows = []
     for name, split in ("X", result.x_split), (_second(result), result.y_split):
         if split is None:
-            rows.append([name, "no two clusters found"])
+            rows.append([name, "no clusters found"])
             continue
         sizes = [f"{size:,} in {cluster}" for cluster, size in split.sizes.items()]
         line = " and ".join([", ".join(sizes[:-1]), sizes[-1]])
