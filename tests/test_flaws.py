@@ -138,3 +138,9 @@ def test_a_cluster_that_is_tied_at_a_limit_is_a_cluster(columns):
     x, y = rng.normal(0, 0.04, (160, columns)), 10 * male[:, None] + rng.normal(size=(160, 4))
     x[male == 1, 0] = x[6, 0] = 1
     assert fastclq.compare(x, y).discordant == [6]
+
+
+def test_one_columns_zeros_are_not_a_cluster():
+    rng = np.random.default_rng(0)
+    views = (draw(rng, 1000, a, "zero-inflated", columns=20) for a in (2, 3) * 165)
+    assert_at_most([fastclq.compare(*each, workers=1).verdict == "differ" for each in views], 0.08)

@@ -17,6 +17,7 @@ from .scores import across, far_from_centre
 # So many subjects may be discordant under the best fit, beyond the tolerance, or be opposite
 # beyond what it expects, before a test that does not reject is too weak to vouch for the views.
 LARGE_SHARE, LARGE_COUNT = 0.04, 8
+LARGE_EXCESS = 0.1  # the same beyond the views' own overlap, which misses an inward skew
 
 
 class Tested(NamedTuple):
@@ -140,7 +141,7 @@ class Agreement:
         by_chance = PLAIN_EXCESS * math.sqrt(
             sum(each.profile.mixture.opposite for each in boundaries)
         )
-        return excess <= max(LARGE_SHARE * self.n, by_chance)
+        return excess <= max(LARGE_EXCESS * self.n, by_chance)
 
     @cached_property
     def _beyond_overlap(self) -> float:

@@ -12,6 +12,7 @@ from ._pair import pair_scores
 from ._valley import deepest_valley
 from .clustering import Subjects
 from .embedding import Embedder, Embedding
+from .ties import TELLING_COLUMNS, without_dropouts
 
 RANKS = 5  # the leading components that are searched for a valley
 DEPTH = 2.0  # in standard errors
@@ -52,13 +53,16 @@ def leading_split(embedder: Embedder, embeddings: list[Embedding]) -> list[Subje
     if best is None:
         return []
     embedding, sides = best.embedding, [np.flatnonzero(~best.upper), np.flatnonzero(best.upper)]
+    found = best.excess > 0
     if embedding.size > 1 and min(map(len, sides)):
         rows = np.concatenate(sides)
         scores = pair_scores(embedding.points, embedding.size, rows, len(sides[0]))
         excess, place = _excess(np.sort(scores), best.penalty)
-        if excess > (best.excess if best.excess > 0 else NEAR):
-            return [embedding.kept[rows[side]] for side in (scores <= place, scores > place)]
-    return [embedding.kept[side] for side in sides] if best.excess > 0 else []
+        if excess > (best.excess if found else NEAR):
+            sides, found = [rows[scores <= place], rows[scores > place]], True
+    if found and embedder.space.varying_count >= TELLING_COLUMNS:
+        found = len(without_dropouts(sides, embedding.heavy)) == 2  # or it is one column's zeros
+    return [embedding.kept[side] for side in sides] if found else []
 
 
 def refined(embedding: Embedding, groups: list[Subjects], sides: list[Subjects]) -> list[Subjects]:
