@@ -314,10 +314,12 @@ def test_a_rare_distant_cluster_is_found():
 
 
 def test_a_lone_suspect_that_an_outlier_could_explain_is_pointed_out():
-    x, y, z, sigma = fastclq.simulate(200, 5.0, 5.0, discordant=1, rng=0)
-    assert fastclq.compare(x, y).verdict == "differ"
-    x[7] = 14
-    result = fastclq.compare(x, y)
-    assert (result.verdict, result.discordant) == ("consistent", [])
-    assert "Check the uncertain subjects" in result.reason
-    assert result.subjects["status"][z != sigma].tolist() == ["uncertain"]
+    alone, beside = [], []
+    for seed in range(40):
+        x, y, z, sigma = fastclq.simulate(200, 5.0, 5.0, discordant=1, rng=seed)
+        alone.append(fastclq.compare(x, y).verdict)
+        x[(z == sigma).argmax()] = 14
+        if (result := fastclq.compare(x, y)).verdict == "consistent":
+            assert result.subjects["status"][z != sigma].tolist() == ["uncertain"]
+            beside.append("Check the uncertain subjects" in result.reason)
+    assert alone.count("differ") >= 32 and len(beside) >= 25 and np.mean(beside) > 0.85

@@ -9,6 +9,7 @@ from .._clustering.histogram import Histogram
 from .._data.view import Floats
 
 POINT_MASS, MOSTLY = 0.2, 0.8  # of a side's subjects
+FEWEST_BEFORE, FEWEST_REACHING = 3, 0.3  # subjects, for noise to be a rival explanation
 FEW_LEVELS = 8  # with no more, one wrong item can carry a subject over any gap
 
 
@@ -55,7 +56,7 @@ def least_pvalue(table: NDArray[np.intp], corner: tuple[int, int]) -> float:
     """With few levels in a view, no shape says how many subjects noise carries to the last of them.
 
     All that is known is that a cluster has one mode, so they are no more than at the level before.
-    That is a sign test, unless noise reaches that level for nobody.
+    That is a sign test, unless noise hardly reaches even that level.
     """
     least = 0.0
     for counts, cut in (table, corner[1]), (table.T, corner[0]):
@@ -63,7 +64,9 @@ def least_pvalue(table: NDArray[np.intp], corner: tuple[int, int]) -> float:
         if 2 < len(counts) <= FEW_LEVELS:
             last = int(counts[0, cut:].sum() + counts[-1, :cut].sum())
             before = int(counts[1, cut:].sum() + counts[-2, :cut].sum())
-            if before:
+            # Two slips carry a subject to the last level at the soonest.
+            reaching = (counts[1:-1].sum() / 2) ** 2 / counts.sum()
+            if before >= FEWEST_BEFORE and reaching > FEWEST_REACHING:
                 z = (last - before - 1) / math.sqrt(last + before)
                 least = max(least, math.erfc(z / math.sqrt(2)) / 2)
     return least

@@ -60,7 +60,8 @@ def leading_split(embedder: Embedder, embeddings: list[Embedding]) -> list[Subje
         excess, place = _excess(np.sort(scores), best.penalty)
         if excess > (best.excess if found else NEAR):
             sides, found = [rows[scores <= place], rows[scores > place]], True
-    if found and embedder.space.varying_count >= TELLING_COLUMNS:
+    has_zeros = any(not each.all() and len(np.unique(each)) > 2 for each in embedding.heavy)
+    if found and has_zeros and embedder.space.varying_count >= TELLING_COLUMNS:
         found = len(without_dropouts(sides, embedding.heavy)) == 2  # or it is one column's zeros
     return [embedding.kept[side] for side in sides] if found else []
 

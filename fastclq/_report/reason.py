@@ -13,6 +13,7 @@ from .._agreement.relation import BoundaryRow
 from .layout import percent
 
 MOST_LISTED = 3  # boundaries or groups in one sentence
+WORTH_A_LOOK = 0.15  # the discordance of an uncertain subject
 OBSTACLES = {
     judged.NO_BOUNDARY: "No boundary between the labelled groups shows in {every}, so there is "
     "nothing to compare.",
@@ -77,7 +78,10 @@ def _verdict(judgement: Judgement, one_view: bool) -> list[str]:
             "ruled out."
         ]
         findings = judgement.findings
-        if not tolerance and (findings.discordance[findings.status == UNCERTAIN] > 0.25).any():
+        if (
+            not tolerance
+            and (findings.discordance[findings.status == UNCERTAIN] > WORTH_A_LOOK).any()
+        ):
             sentences.append(
                 "Check the uncertain subjects: at least one looks discordant, though noise or an "
                 "outlier could explain it."
