@@ -11,6 +11,7 @@ import numpy as np
 from ._base.checks import as_seed, check_alpha
 from ._data.counts import normalized
 from ._data.inputs import join
+from ._linalg.blas import one_blas_thread
 from ._matching.pair import FEWEST_SUBJECTS, check_pair
 from ._matching.posterior import EVENTS
 from ._matching.profiles import as_profiles
@@ -95,6 +96,7 @@ class Matching:
         return match_text.as_html(self)
 
 
+@one_blas_thread()
 def match(
     x: Any,
     y: Any,
