@@ -100,7 +100,8 @@ def _as_written(cells: pa.StringArray, delimiter: str) -> pa.StringArray:
 def _select(cells: pa.StringArray, starts: Any, counts: Any, width: int, columns: Any) -> Any:
     """These columns' cells, row by row. Those that a short row lacks are null."""
     if len(cells) == len(counts) * (width + 1) and (counts == width).all():
-        return cells.filter(np.tile(np.bincount(columns, minlength=width + 1) > 0, len(counts)))
+        wanted = np.tile(np.bincount(columns, minlength=width + 1) > 0, len(counts))
+        return cells.filter(pa.array(wanted))
     lacking = counts[:, None] <= columns
     return cells.take(pa.array((starts[:, None] + columns).ravel(), mask=lacking.ravel()))
 
