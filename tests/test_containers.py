@@ -311,6 +311,7 @@ def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
 
 @pytest.mark.skipif(dask.__version__ < "2025", reason="this Dask needs another package for it")
 def test_dask_arrays_work_under_query_planning():
+    pytest.importorskip("dask", minversion="2025.2", reason="its own import fails under the flag")
     """The setting is read once, when dask.array is imported."""
     program = """
 import dask.array as da, fastclq

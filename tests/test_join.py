@@ -176,6 +176,7 @@ def test_values_without_ids_follow_the_view_named():
 
 
 def test_a_lazy_column_of_obs_is_matched_by_id(tmp_path):
+    pytest.importorskip("anndata", minversion="0.12", reason="read_lazy is new in 0.12")
     adata = as_adata(frame())
     adata.obs["sex"] = pd.Categorical(SEXES)
     adata[ORDER].copy().write_zarr(tmp_path / "x.zarr")

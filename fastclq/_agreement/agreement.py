@@ -82,6 +82,16 @@ class Agreement:
         differing = np.flatnonzero(self.groups[0] != self.groups[1])
         return differing[self.parts(*(groups[differing] for groups in self.groups))]
 
+    def crossing(self, first: int, second: int) -> Subjects:
+        """Those of them at this boundary that X puts on the first side and Y on the second.
+
+        A view may call a labelled subject by another group, which it cannot tell from its own.
+        """
+        rows = self.opposite
+        home, rival = self._home[rows], self._rival[rows]
+        in_x, in_y = (np.where(groups[rows] == rival, rival, home) for groups in self.groups)
+        return rows[(in_x == first) & (in_y == second)]
+
     @cached_property
     def contradicted(self) -> Subjects:
         """The subjects that both views put across the same shared boundary from their label."""

@@ -96,15 +96,12 @@ class Findings:
             for tested in agreement.tested:
                 self.status[self._mislabelled(tested, alpha)] = MISLABELLED
 
-    def _crossing(self, first: int, second: int) -> Subjects:
-        """The subjects that X puts in the first group and Y in the second."""
-        (in_x, in_y), opposite = self._agreement.groups, self._agreement.opposite
-        return opposite[(in_x[opposite] == first) & (in_y[opposite] == second)]
-
     def _likely(self, tested: Tested) -> Subjects:
         separation = tested.boundary.profile.mixture.axes[0].separation
         first, second = tested[:2]
-        rows = np.append(self._crossing(first, second), self._crossing(second, first))
+        rows = np.append(
+            self._agreement.crossing(first, second), self._agreement.crossing(second, first)
+        )
         return rows[self.discordance[rows] > np.interp(separation, SEPARATIONS, LIKELY)]
 
     def _kept(self, tested: Tested) -> Subjects | slice:
@@ -132,7 +129,7 @@ class Findings:
         if profile.share * profile.n < fewest - 0.5:
             return []
         ways = (tested.first, tested.second), (tested.second, tested.first)
-        crossing = [self._crossing(a, b) for a, b in ways]
+        crossing = [agreement.crossing(a, b) for a, b in ways]
         likely = [rows[self.discordance[rows] > 0.5] for rows in crossing]
         moves = []
         for (a, b), rows, members, back in zip(ways, crossing, likely, likely[::-1], strict=True):
