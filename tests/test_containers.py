@@ -311,8 +311,8 @@ def test_the_answer_survives_a_worker_that_stops_mid_run(client, tmp_path):
 
 @pytest.mark.skipif(dask.__version__ < "2025", reason="this Dask needs another package for it")
 def test_dask_arrays_work_under_query_planning():
-    pytest.importorskip("dask", minversion="2025.2", reason="its own import fails under the flag")
     """The setting is read once, when dask.array is imported."""
+    pytest.importorskip("dask", minversion="2025.2", reason="its own import fails under the flag")
     program = """
 import dask.array as da, fastclq
 x, y, *_ = fastclq.simulate(2000, [3.0, 1.0], [2.0, 3.0], discordant=4, rng=0)
@@ -322,4 +322,4 @@ means = {"theta": [3.0, 1.0], "eta": [2.0, 3.0]}
 assert fastclq.hc_test(*far, **means) == fastclq.hc_test(x, y, **means)
 """
     settings = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
-    subprocess.run([sys.executable, "-c", program], env=settings, check=True)
+    subprocess.run([sys.executable, "-P", "-c", program], env=settings, check=True)
