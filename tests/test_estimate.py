@@ -93,10 +93,10 @@ def pilot_means(n, norm):
 
 @pytest.mark.parametrize("test", estimates.TESTS)
 def test_beyond_their_limit_estimates_give_only_the_direction(test):
-    means = pilot_means(5000, 3.0)
+    means = pilot_means(20_000, 3.0)
     exact = {name: replace(mean, error=0) for name, mean in means.items()}
-    x, y, *_ = fastclq.simulate(3000, [3.0, 0], 3.0, discordant=30, rng=2)
-    assert test(x[:40], y[:40], **means) == test(x[:40], y[:40], **exact)
+    x, y, *_ = fastclq.simulate(20_000, [3.0, 0], 3.0, discordant=200, rng=2)
+    assert test(x[:200], y[:200], **means) == test(x[:200], y[:200], **exact)
     learned = test(x @ means["theta"].theta, y)
     assert test(x, y, **means).statistic == pytest.approx(learned.statistic, rel=1e-3)
     assert learned.pvalue < 0.01 and learned.statistic != test(x, y, **exact).statistic

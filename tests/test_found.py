@@ -149,16 +149,18 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("name", VIEWS)
-def test_sign_order_threads_and_container_change_nothing(name, tmp_path):
+def test_sign_units_order_threads_and_container_change_nothing(name, tmp_path):
     rng = np.random.default_rng(0)
     x = VIEWS[name](rng)
     expected, order = clusters_of(x), rng.permutation(len(x))
     assert len(expected.names) > 1
     np.save(tmp_path / "x.npy", np.asfortranarray(x))
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
-    for other in -x, sparse.csr_array(x), mapped, da.from_array(x, (len(x) // 3, -1)):
+    containers = sparse.csr_array(x), mapped, da.from_array(x, (len(x) // 3, -1))
+    for other in -x, 0.37 * x, *containers:
         np.testing.assert_array_equal(clusters_of(other, workers=3).codes, expected.codes)
     np.testing.assert_array_equal(clusters_of(x[order]).codes, expected.codes[order])
+    np.testing.assert_allclose(clusters_of(-1e3 * x).distances, expected.distances, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from .._linalg.markers import Markers
 from . import _placing
 from .axis import Axis, measure_axis, plainly_better
 from .clustering import Codes, Subjects
-from .sample import Sample, arbitrary_direction
+from .lineup import arbitrary_direction
+from .sample import Sample
 
 ROWS_PER_COLUMN = 10  # with more, a discriminant finds the telling columns unaided
 SLIGHT_PULL = 0.02  # of an sd: subjects who move their own scores by less need not be left out

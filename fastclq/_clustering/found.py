@@ -11,9 +11,9 @@ from . import _renumber
 from .clustering import Clustering, Codes, Subjects
 from .embedding import USUAL_COMPONENTS, Embedder, Embedding
 from .leading import RANKS, leading_split, refined
+from .lineup import Lineup
 from .merging import exactly, partition
 from .scores import score_clusters
-from .shuffle import Shuffle
 from .subsample import gathered, large_sample, of_rows, small_sample
 from .ties import without_dropouts
 
@@ -61,15 +61,15 @@ def training_codes(space: Space, n_clusters: int | None = None) -> Codes:
 
 
 def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
-    shuffle = Shuffle(space)
+    lineup = Lineup(space)
     size = min(max(SAMPLED_CELLS // space.view.p, FEWEST_SAMPLED), SAMPLE)
-    rows, embedder, patterns = small_sample(space, shuffle, size, _clusters)
+    rows, embedder, patterns = small_sample(space, lineup, size, _clusters)
     groups = _clusters(embedder, n_clusters)
     if len(groups) > MANY and space.view.n > size:
-        rows, embedder, patterns = small_sample(space, shuffle, 3 * size, _clusters)
+        rows, embedder, patterns = small_sample(space, lineup, 3 * size, _clusters)
         groups = _clusters(embedder, n_clusters)
     if not groups and (space.view.n > size or space.present is not None):
-        rows, embedder, _ = large_sample(space, shuffle, LARGE_SAMPLE)
+        rows, embedder, _ = large_sample(space, lineup, LARGE_SAMPLE)
         groups = leading_split(embedder, embedder.scalings(RANKS))
     if not groups and (n_clusters is None or n_clusters == len(patterns)):
         return patterns

@@ -14,6 +14,7 @@ from .._data.view import Floats, View
 from .._linalg.space import Space
 from .._linalg.spectrum import project
 from .clustering import Codes, Subjects
+from .lineup import arbitrary_direction, at_even_steps
 from .wide import FALSE_COLUMNS, Columns, columns_and_components
 
 MOST_ROWS = 12_000  # shared among the clusters; more would move a boundary by about 1% of an sd
@@ -98,14 +99,8 @@ def evenly_drawn(space: Space, codes: Codes, most: int) -> Subjects:
     places = np.abs(project(space.view, weights, np.zeros(space.view.p)))
     groups = np.split(rows, sizes.cumsum()[:-1])
     for k in np.flatnonzero(sizes > most):
-        steps = (2 * np.arange(most) + 1) * sizes[k] // (2 * most)
-        groups[k] = groups[k][np.argsort(places[groups[k]])[steps]]
+        groups[k] = groups[k][at_even_steps(places[groups[k]], most)]
     return np.concatenate(groups)
-
-
-def arbitrary_direction(width: int) -> Floats:
-    """No whole multiples of these weights cancel, so only equal rows tie along them."""
-    return np.cos(np.arange(1.0, width + 1))
 
 
 def read_table(view: View, features: Features, rows: Subjects) -> Floats:

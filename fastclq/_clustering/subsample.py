@@ -12,7 +12,7 @@ from .._data.view import Floats, View
 from .._linalg.space import Space
 from .clustering import Subjects
 from .embedding import MOST_HEAVY, Embedder, dense_columns
-from .shuffle import Shuffle
+from .lineup import Lineup
 from .ties import FEWEST_VALUES, MOST_DROPOUTS, on_a_grid, runs
 
 OFTEN_MISSING = 0.02  # the share of a column's cells from which their pattern is looked at
@@ -28,16 +28,16 @@ class Subsample(NamedTuple):
 
 
 def small_sample(
-    space: Space, shuffle: Shuffle, size: int, search: Callable[[Embedder], list[Subjects]]
+    space: Space, lineup: Lineup, size: int, search: Callable[[Embedder], list[Subjects]]
 ) -> Subsample:
     """In memory. A fill groups the rows that lack many values, so they are passed over, unless
     their gaps follow their values, as below a detection limit. `search` groups the gaps.
     """
-    rows = _once_each(space, shuffle, shuffle.take(size))
+    rows = _once_each(space, lineup, lineup.take(size))
     if space.present is None:
         if len(rows) == space.view.n and not is_dask(space.view.matrix):
-            return Subsample(rows, Embedder(space, rows, shuffle.sign), [])
-        return Subsample(rows, of_rows(space, gathered(space.view, rows), shuffle.sign), [])
+            return Subsample(rows, Embedder(space, rows, lineup.sign), [])
+        return Subsample(rows, of_rows(space, gathered(space.view, rows), lineup.sign), [])
     rows = rows[space.present[rows]]
     few = gathered(space.raw, rows)
     gaps = blocks.missing_cells(few.matrix)
@@ -54,16 +54,16 @@ def small_sample(
             codes[gaps[0]], gaps[1]
         ]
         few = gathered(few, kept)
-    return Subsample(rows[kept], of_rows(space, few, shuffle.sign), [rows[p] for p in patterns])
+    return Subsample(rows[kept], of_rows(space, few, lineup.sign), [rows[p] for p in patterns])
 
 
-def large_sample(space: Space, shuffle: Shuffle, size: int) -> Subsample:
+def large_sample(space: Space, lineup: Lineup, size: int) -> Subsample:
     """Left where it lies, with the components of the whole view."""
-    rows = _once_each(space, shuffle, shuffle.take(size))
+    rows = _once_each(space, lineup, lineup.take(size))
     if space.present is not None:
         values = space.varying_count - space.over_missing(space.varying.astype(float))[rows]
         rows = rows[values >= PLACEABLE * np.quantile(values[values > 0], 0.75)]
-    return Subsample(rows, Embedder(space, rows, shuffle.sign), [])
+    return Subsample(rows, Embedder(space, rows, lineup.sign), [])
 
 
 def gathered(view: View, rows: Subjects) -> View:
@@ -88,9 +88,9 @@ def of_rows(space: Space, few: View, sign: int) -> Embedder:
     return Embedder(Space(few, space.seed), np.arange(few.n), sign)
 
 
-def _once_each(space: Space, shuffle: Shuffle, rows: Subjects) -> Subjects:
+def _once_each(space: Space, lineup: Lineup, rows: Subjects) -> Subjects:
     """Where rows may be equal by chance, only the number of times that all are entered is cut."""
-    starts, counts = runs(shuffle.hashes[rows])
+    starts, counts = runs(lineup.places[rows])
     if len(starts) == len(rows) or len(starts) < FEWEST_VALUES:
         return rows
     columns = np.argsort(-space.moments.variance)[:MOST_HEAVY]
