@@ -23,7 +23,8 @@ FEW, FEW_PENALTY = 50, 0.4  # for each factor of e fewer subjects, whose counts 
 RISING_FROM, RISE, HIGHEST_RISE = 1000, 0.6, 1.8
 LATER_PENALTY = 0.8  # for the components after the first, which are more chances of a fluke
 COLUMN_PENALTY = 0.35  # times the expected greatest of as many normal values as there are columns
-FLAT_PENALTY, MOST_FLAT_PENALTY = 0.5, 1.5  # for each unit of `flatness` after the first
+# For each unit of `flatness` above -1: a valley pays unless two clusters are e times as likely.
+FLAT_PENALTY, MOST_FLAT_PENALTY = 0.5, 1.5
 SHOULDERS = 0.1, 0.2  # of a flat top: their standard deviations, in its half widths
 TAIL, TAIL_PENALTY = 0.02, 0.8  # for a side with under this share: a long tail is all but flat
 DIVIDED, FEWEST_DIVIDED = 0.1, 15  # of a group, on the smaller side of a split that divides it
@@ -103,7 +104,7 @@ def _excess(rising: Floats, penalty: float) -> tuple[float, float]:
     if not TAIL < rising.searchsorted(place) / len(rising) < 1 - TAIL:
         excess -= TAIL_PENALTY
     if 0 < excess < MOST_FLAT_PENALTY:
-        excess -= FLAT_PENALTY * max(flatness(rising, place) - 1, 0)
+        excess -= FLAT_PENALTY * max(flatness(rising, place) + 1, 0)
     return excess, place
 
 
