@@ -14,7 +14,7 @@ from fastclq._data.counts import normalized
 from fastclq._data.inputs import as_view
 from fastclq._linalg.discriminant import discriminants, lent_share
 from fastclq._linalg.markers import Markers
-from fastclq._linalg.pooled import whiten
+from fastclq._linalg.pooled import RIDGES, _errors, choose_ridge
 from fastclq._linalg.space import Space
 
 
@@ -53,13 +53,12 @@ def test_discriminants_equal_refits_without_each_row(n, p, count):
     x, codes = draw(0, n, p, count, 3)
     x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 2)
     sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
-    *_, ridge, in_columns = whiten(x, codes, means, sizes)
-    basis = np.array([in_columns(unit) for unit in np.eye(len(ridge))]).T
-    z, lent = x @ basis, 1 if count == 2 else lent_share(n, len(ridge))
+    ridge = choose_ridge((x - means[codes])[codes.argsort()], means - x.mean(0), sizes)
+    z, lent = x * ridge.scale, 1 if count == 2 else lent_share(n, p)
 
     def weights(i, j, kept):
         groups = [z[kept & (codes == k)] for k in range(count)]
-        scatter = np.diag(ridge)
+        scatter = ridge.penalty * np.eye(p)
         for k, group in enumerate(groups):
             scatter += (1 if k in (i, j) else lent) * len(group) * np.cov(group.T, bias=True)
         gap = groups[i].mean(0) - groups[j].mean(0)
@@ -69,11 +68,28 @@ def test_discriminants_equal_refits_without_each_row(n, p, count):
     fits = discriminants(x, codes, count)
     for (i, j), fit in zip(combinations(range(count), 2), fits, strict=True):
         pair, whole = np.isin(codes, [i, j]), weights(i, j, np.full(n, True))
-        assert fit.weights == pytest.approx(basis @ whole, rel=1e-6, abs=1e-9)
-        assert fit.rows.tolist() == np.flatnonzero(pair | (lent == 1)).tolist()
+        assert fit.weights == pytest.approx(ridge.scale * whole, rel=1e-6, abs=1e-9)
+        assert sorted(fit.rows) == np.flatnonzero(pair | (lent == 1)).tolist()
         gaps = z - z[pair].mean(0)
         pulls = [gaps[row] @ (weights(i, j, np.arange(n) != row) - whole) for row in fit.rows]
         assert fit.pulls == pytest.approx(pulls, rel=1e-5, abs=1e-8)
+
+
+@pytest.mark.parametrize(("n", "p", "count"), [(40, 9, 2), (24, 60, 3), (30, 29, 4), (300, 70, 3)])
+def test_the_ridge_is_the_one_that_eigenvectors_give(n, p, count):
+    x, codes = draw(0, n, p, count, 6)
+    x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 4) * np.logspace(0, 1, p)
+    sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
+    residuals, tried = (x - means[codes])[codes.argsort()], []
+    for scale in 1 / np.sqrt(n * p * x.var(0)), 1 / np.sqrt(n * x.var(0).sum()):
+        values, vectors = np.linalg.eigh((residuals * scale).T @ (residuals * scale))
+        gaps = np.array([((a - b) * scale @ vectors) ** 2 for a, b in combinations(means, 2)]).T
+        ridges = RIDGES * np.quantile(values[values > 1e-12], 0.5, method="higher")
+        inverse = 1 / (values + ridges[:, None])
+        errors = _errors(inverse @ values, inverse @ gaps, inverse**2 * values @ gaps, sizes)
+        tried += zip(errors, ridges, strict=True)
+    found = choose_ridge(residuals, means - x.mean(0), sizes)
+    assert (found.error, found.penalty) == pytest.approx(min(tried), rel=1e-6)
 
 
 def test_markers_are_chosen_anew_without_each_row():

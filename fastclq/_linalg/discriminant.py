@@ -5,16 +5,19 @@ share of the other groups' scatter, plus a ridge.
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
-from .pooled import whiten
+from ._ridge import inverse_root, left_out
+from .pooled import Ridge, Sizes, choose_ridge
 
 BORROWED_ROWS = 0.5  # for each column, the rows' worth of scatter that other groups lend a pair
+ENDLESS_RIDGE = 1e12  # of the scatter, which it leaves no say
+PANEL = 48  # rows of a triangular matrix that are multiplied at once, without their zeros
 
 
 class Discriminant(NamedTuple):
@@ -23,35 +26,49 @@ class Discriminant(NamedTuple):
     pulls: Floats  # what that adds to `row @ weights`
 
 
+class _Solved(NamedTuple):
+    means: Floats  # times A^-1
+    leverage: Floats  # each residual's product with itself under A^-1
+
+
 def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterator[Discriminant]:
-    """For the pairs (0, 1), (0, 2) and so on, from complete rows that are roughly centred."""
-    member = codes == np.arange(groups)[:, None]
-    sizes = member.sum(axis=1)
-    means = member @ rows / np.maximum(sizes, 1)[:, None]
-    residuals, centers, ridge, in_columns = whiten(rows, codes, means, sizes)
-    isotropic = ridge is None
-    lent = 1.0 if isotropic or groups == 2 else lent_share(*residuals.shape)
+    """For the pairs (0, 1), (0, 2) and so on, from complete rows that are roughly centred.
+
+    Rows whose code is -1 play no part.
+    """
+    order = codes.argsort(kind="stable")[np.count_nonzero(codes < 0) :]
+    codes, residuals = codes[order], rows.take(order, axis=0)
+    sizes, means = np.bincount(codes, minlength=groups), np.zeros((groups, rows.shape[1]))
+    spans = [slice(*ends) for ends in pairwise([0, *sizes.cumsum().tolist()])]
+    for span, mean in zip(spans, means, strict=True):
+        mean += np.ones(span.stop - span.start) @ residuals[span] / max(span.stop - span.start, 1)
+        residuals[span] -= mean
+    means -= sizes @ means / len(order)
+    ridge = choose_ridge(residuals, means[sizes > 0], sizes[sizes > 0])
+    lent = 1.0 if ridge is None or groups == 2 else lent_share(*residuals.shape)
     if ridge is None or lent == 1:
-        products = _products(residuals, residuals, centers, centers)
+        solved, leverage = _pooled(residuals, means, sizes, ridge)
+        towards, among = residuals @ solved.T, solved @ means.T
     else:
-        scatters = [(1 - lent) * (own.T @ own) for own in (residuals[each] for each in member)]
-        shared = np.diag(lent + (1 - lent) * ridge)
+        scale = np.outer(ridge.scale, ridge.scale)
+        scatters = [residuals[span].T @ residuals[span] * ((1 - lent) * scale) for span in spans]
+        shared = _with_ridge(lent * ridge.products, ridge)
+    places = np.arange(len(order))
     for i, j in combinations(range(groups), 2):
         if min(sizes[i], sizes[j]) == 0:
             yield Discriminant(np.zeros(rows.shape[1]), np.empty(0, np.intp), np.empty(0))
             continue
         # Other groups' rows can flatter themselves only where their scatter counts in full.
-        used = np.flatnonzero(member[i] | member[j] | (lent == 1 and not isotropic))
-        if lent == 1:
-            inverse_centers, among = centers, products[2]
-            leverage, towards = products[0].take(used), products[1].take(used, axis=0)
+        everyone = groups == 2 or (ridge is not None and lent == 1)
+        used = places if everyone else np.concatenate([places[spans[i]], places[spans[j]]])
+        if ridge is None or lent == 1:
+            products = leverage[used], towards.take(used, axis=0), among
         else:
-            inverse, own = np.linalg.inv(shared + scatters[i] + scatters[j]), residuals[used]
-            inverse_centers = centers @ inverse
-            leverage, towards, among = _products(own @ inverse, own, inverse_centers, centers)
-        scale, pulls = _left_out(i, j, codes[used], sizes, leverage, towards, among)
-        weights = in_columns(inverse_centers[i] - inverse_centers[j]) * scale
-        yield Discriminant(weights, used, pulls)
+            own = residuals.take(used, axis=0)
+            solved, leverage = _by_root(own, means, shared + scatters[i] + scatters[j], ridge)
+            products = leverage, own @ solved.T, solved @ means.T
+        factor, pulls = left_out(i, j, codes[used], sizes, *products)
+        yield Discriminant((solved[i] - solved[j]) * factor, order[used], pulls)
 
 
 def lent_share(rows: int, width: int) -> float:
@@ -59,43 +76,32 @@ def lent_share(rows: int, width: int) -> float:
     return min(BORROWED_ROWS * width / max(rows - width, BORROWED_ROWS), 1.0)
 
 
-def _products(
-    solved: Floats, residuals: Floats, solved_centers: Floats, centers: Floats
-) -> tuple[Floats, Floats, Floats]:
-    return np.einsum("ik,ik->i", solved, residuals), solved @ centers.T, solved_centers @ centers.T
+def _pooled(residuals: Floats, means: Floats, sizes: Sizes, ridge: Ridge | None) -> _Solved:
+    """With every group's scatter in full."""
+    if ridge is None:
+        squares = np.einsum("ik,ik->i", residuals, residuals)
+        endless = ENDLESS_RIDGE * (squares.sum() + sizes @ (means * means).sum(axis=1)) or 1
+        return _Solved(means / endless, squares / endless)
+    matrix = _with_ridge(ridge.products, ridge)
+    if len(matrix) == len(ridge.scale):
+        return _by_root(residuals, means, matrix, ridge)
+    root, weights, penalty = inverse_root(matrix), ridge.scale**2, ridge.penalty
+    inside = (means * weights) @ residuals.T @ root.T @ root @ residuals
+    averaging = 1 / (sizes.repeat(sizes) * (1 + penalty))
+    leverage = 1 - penalty * np.einsum("ki,ki->i", root, root) - averaging
+    return _Solved((means - inside) * (weights / penalty), leverage)
 
 
-def _left_out(
-    i: int,
-    j: int,
-    codes: NDArray[np.int16],
-    sizes: NDArray[np.intp],
-    leverage: Floats,
-    towards: Floats,
-    among: Floats,
-) -> tuple[float, Floats]:
-    """The weights' scale, and each row's pull by Sherman and Morrison's formula.
+def _by_root(residuals: Floats, means: Floats, matrix: Floats, ridge: Ridge) -> _Solved:
+    root, leverage = inverse_root(matrix) * ridge.scale, np.zeros(len(residuals))
+    count = -(-len(root) // PANEL)
+    for start, end in pairwise(len(root) * k // count for k in range(count + 1)):
+        whitened = residuals[:, :end] @ root[start:end, :end].T
+        leverage += np.einsum("ik,ik->i", whitened, whitened)
+    return _Solved(means @ root.T @ root, leverage)
 
-    The products are under A^-1: of each residual with itself and with each mean, and among the
-    means. A score starts from the pair's overall mean, which no one's code can move. The scale
-    is that of regression on an indicator, so scores stay comparable as rows are left out.
-    """
-    share = sizes[i] / (sizes[i] + sizes[j])
-    floor = 1 / sizes[i] + 1 / sizes[j]
-    others = np.maximum(sizes - 1, 1)
-    pull = np.zeros(len(sizes))  # of a residual on the difference of the means
-    pull[i], pull[j] = 1 / others[i], -1 / others[j]
-    along = among[i] - among[j]
-    squared_gap = along[i] - along[j]
-    place = along - share * along[i] - (1 - share) * along[j]
 
-    pull, weight = pull[codes], (sizes / others)[codes]
-    with_gap = towards[:, i] - towards[:, j]
-    with_row = leverage + towards[np.arange(len(codes)), codes]
-    with_row -= share * towards[:, i] + (1 - share) * towards[:, j]
-    with_new_gap = with_gap - pull * leverage
-    downdate = weight * with_new_gap / np.maximum(1 - weight * leverage, 1e-12)
-    fitted, scale = with_gap + place[codes], 1 / (floor + squared_gap)
-    scores = fitted + (downdate - pull) * with_row
-    gaps = squared_gap - pull * (with_gap + with_new_gap) + downdate * with_new_gap
-    return scale, scores / (floor + np.maximum(gaps, 0)) - scale * fitted
+def _with_ridge(products: Floats, ridge: Ridge) -> Floats:
+    matrix = products.copy()
+    matrix.ravel()[:: len(matrix) + 1] += ridge.penalty
+    return matrix

@@ -1,104 +1,108 @@
-"""Coordinates in which the scatter within groups, plus a ridge, is the identity."""
+"""Choose the ridge for the scatter within groups, and whether to standardise the columns."""
 
 import math
-from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
+from ._ridge import Tridiagonal
 
-RIDGES = np.r_[1e-6, np.logspace(-2, 3, 11)][:, None]  # in units of the typical eigenvalue
+RIDGES = np.r_[1e-6, np.logspace(-2, 3, 11)]  # in units of the typical eigenvalue
+NULL, LEAST_RIDGE = 1e-12, 1e-13  # of the total scatter: a smaller eigenvalue or ridge is rounding
 FREEDOM_COST = 0.3  # estimates of a loose fit's error are noisy, so each parameter counts extra
 LEAST_ERROR = 0.01  # a better fit gains nothing, and may stake all on one column's lucky run
 FEWEST_ISOTROPIC = 10  # with fewer columns or rows, noise can pass for isotropic when it is not
 LUCK = 3  # standard errors
 SLIGHTLY_UNEVEN = 0.1  # an sd of the columns' log variances that costs 0.5% of the separation
-ENDLESS_RIDGE = 1e12  # of the scatter, which it leaves no say
+
+Sizes = NDArray[np.intp]
 
 
-class Pooled(NamedTuple):
-    residuals: Floats
-    means: Floats
-    ridge: Floats | None  # its part of each diagonal element; None where it is all of them
-    in_columns: Callable[[Floats], Floats]  # turns weights on the coordinates into the columns'
+class Ridge(NamedTuple):
+    error: float
+    scale: Floats  # of each column, which makes the total scatter one
+    penalty: float
+    # Of the scaled residuals: the columns' products, or the rows' if those are fewer. Each group's
+    # rows add up to zero, so the latter have each group's averaging matrix added.
+    products: Floats
 
 
-def whiten(
-    rows: Floats, codes: NDArray[np.int16], means: Floats, sizes: NDArray[np.intp]
-) -> Pooled:
-    """Choose the ridge, and whether to standardise the columns: neither way is safe alone."""
-    residuals = means.take(codes, axis=0)
-    np.subtract(rows, residuals, out=residuals)
-    (n, width), seen = residuals.shape, sizes > 0
-    means = means - sizes @ means / n
+def choose_ridge(residuals: Floats, means: Floats, sizes: Sizes) -> Ridge | None:
+    """None if the noise is isotropic. The rows are sorted by group, and no group is empty.
+
+    Neither the columns as given nor the standardised ones are safe alone.
+    """
+    n, width = residuals.shape
     within = np.einsum("ik,ik->k", residuals, residuals)
     total = within + sizes @ (means * means)
-    if not total.any() or _isotropic(residuals, means[seen], within):
-        unit = 1 / math.sqrt(ENDLESS_RIDGE * total.sum() or 1)
-        residuals *= unit
-        return Pooled(residuals, means * unit, None, lambda weights: weights * unit)
-
     varying = total > 0
-    scales = [varying / np.sqrt(np.where(varying, total, 1)), 1.0 * varying][:width]
+    if not varying.any() or _isotropic(residuals, means, within):
+        return None
+    standardising = varying / np.sqrt(np.where(varying, total, 1) * np.count_nonzero(varying))
+    scales = [standardising, varying / math.sqrt(total.sum())][:width]
     if width <= n:
         scatter = residuals.T @ residuals
-        frames = [_columns(residuals, means, scatter, scale) for scale in scales]
+        tried = [_by_columns(scatter, means, sizes, scale) for scale in scales]
     else:
-        frames = [_span(residuals, means, scale) for scale in scales]
-    tried = []
-    for frame in frames:
-        error, ridge = _best_ridge(frame.values, frame.means[seen], sizes[seen])
-        tried.append((error, frame, ridge))
-    _, best, ridge = min(tried, key=lambda each: each[0])
-    factors = 1 / np.sqrt(best.values + ridge)
-    return Pooled(
-        best.residuals(factors),
-        best.means * factors,
-        ridge * factors**2,
-        lambda w: best.in_columns(factors * w),
-    )
+        tried = [_by_rows(residuals, means, sizes, scale) for scale in scales]
+    return min(tried, key=lambda ridge: ridge.error)
 
 
-class _Frame(NamedTuple):
-    """Along the eigenvectors of the scaled columns' scatter."""
-
-    values: Floats
-    means: Floats
-    residuals: Callable[[Floats], Floats]  # times a factor for each coordinate
-    in_columns: Callable[[Floats], Floats]
-
-
-def _columns(residuals: Floats, means: Floats, scatter: Floats, scale: Floats) -> _Frame:
-    values, vectors = np.linalg.eigh(scatter * scale * scale[:, None])
-    vectors *= scale[:, None]
-    return _Frame(
-        np.maximum(values, 0),
-        means @ vectors,
-        lambda unit: residuals @ (vectors * unit),
-        lambda weights: vectors @ weights,
-    )
+def _by_columns(scatter: Floats, means: Floats, sizes: Sizes, scale: Floats) -> Ridge:
+    products = scatter * scale
+    products *= scale[:, None]
+    reduced = Tridiagonal(products, means * scale)
+    ridges = _ridges(reduced, len(products))
+    traces, reach, squares = reduced.solve(ridges)
+    noise = np.maximum(reach - ridges[:, None] * squares, 0)
+    errors = _errors(len(products) - ridges * traces, reach, noise, sizes)
+    return Ridge(errors.min(), scale, ridges[errors.argmin()], products)
 
 
-def _span(residuals: Floats, means: Floats, scale: Floats) -> _Frame:
-    """With more columns than rows, only the span of the residuals and the means matters."""
+def _by_rows(residuals: Floats, means: Floats, sizes: Sizes, scale: Floats) -> Ridge:
+    """By Woodbury's identity."""
     rows, centers = residuals * scale, means * scale
-    values, turn = np.linalg.eigh(rows @ rows.T)
-    least = 1e-12 * max(values[-1], float(np.vdot(centers, centers)))
-    values, turn = values[values > least], turn[:, values > least]
-    mixes = turn / np.sqrt(values)
-    inside = centers @ rows.T @ mixes
-    outside = centers - inside @ mixes.T @ rows
-    squares, more = np.linalg.eigh(outside @ outside.T)
-    others = (more[:, squares > least] / np.sqrt(squares[squares > least])).T @ outside
-    count = len(others)
-    return _Frame(
-        np.r_[np.zeros(count), values],
-        np.hstack([outside @ others.T, inside]),
-        lambda unit: np.hstack([np.zeros((len(rows), count)), mixes * (values * unit[count:])]),
-        lambda weights: (weights[:count] @ others + mixes @ weights[count:] @ rows) * scale,
-    )
+    products = rows @ rows.T
+    for end, size in zip(sizes.cumsum(), sizes, strict=True):
+        products[end - size : end, end - size : end] += 1 / size
+    reduced = Tridiagonal(products, centers @ rows.T)
+    ridges = _ridges(reduced, len(rows) - len(sizes))
+    traces, inside, noise = reduced.solve(ridges)
+    first, second = _pairs(len(sizes))
+    among = centers @ centers.T
+    squared_gaps = among[first, first] + among[second, second] - 2 * among[first, second]
+    spent = len(rows) - ridges * traces - len(sizes) / (1 + ridges)
+    errors = _errors(spent, (squared_gaps - inside) / ridges[:, None], noise, sizes)
+    return Ridge(errors.min(), scale, ridges[errors.argmin()], products)
+
+
+def _ridges(reduced: Tridiagonal, size: int) -> Floats:
+    null = reduced.count_below(NULL)
+    typical = reduced.eigenvalue((null + size) // 2, NULL, 1) if null < size else 1
+    return np.maximum(typical * RIDGES, LEAST_RIDGE)
+
+
+def _errors(spent: Floats, reach: Floats, noise: Floats, sizes: Sizes) -> Floats:
+    """For each ridge, by each pair's separation in new rows, as GCV estimates it.
+
+    `spent` counts the degrees of freedom. `reach` is the gap between each pair's mean scores, and
+    `noise` the scatter of the scores.
+    """
+    freedom = max(sizes.sum() - len(sizes), 1)
+    first, second = sizes[_pairs(len(sizes))]
+    share = spent[:, None] / freedom
+    distance = np.maximum(reach * np.maximum(1 - share, 1e-9) - share * (1 / first + 1 / second), 0)
+    variance = noise / freedom + 1e-300
+    unexplained = np.maximum(variance / (variance + distance * distance / 4), LEAST_ERROR)
+    return unexplained @ (first + second) * (1 + FREEDOM_COST * share[:, 0])
+
+
+@cache
+def _pairs(count: int) -> Sizes:
+    return np.array(np.triu_indices(count, 1))
 
 
 def _isotropic(residuals: Floats, means: Floats, within: Floats) -> bool:
@@ -107,35 +111,14 @@ def _isotropic(residuals: Floats, means: Floats, within: Floats) -> bool:
     The difference of two means is then the best direction, as in the paper's model.
     """
     n, width = residuals.shape
-    if min(width, n - len(means)) < FEWEST_ISOTROPIC or not within.all() or not means.any():
+    freedom, bar = n - len(means), 1 + LUCK * math.sqrt(2 / width)
+    if min(width, freedom) < FEWEST_ISOTROPIC or not within.all() or not means.any():
         return False
-    freedom, logs = n - len(means), np.log(within)
+    if np.log(within).var() > 2 / freedom * bar + SLIGHTLY_UNEVEN**2:
+        return False
     along = np.linalg.qr((means[1:] - means[0]).T)[0]
     scores = residuals @ along
     turned = residuals.T @ scores
     turned -= along @ (along.T @ turned)
     luck = within.mean() * np.vdot(scores, scores) / freedom * (width - along.shape[1])
-    bar = 1 + LUCK * math.sqrt(2 / width)
-    uneven = logs.var() > 2 / freedom * bar + SLIGHTLY_UNEVEN**2
-    return not uneven and bool(np.vdot(turned, turned) < luck * bar)
-
-
-def _best_ridge(values: Floats, means: Floats, sizes: NDArray[np.intp]) -> tuple[float, float]:
-    """The error, and the ridge, by each pair's separation in new rows, as GCV estimates it."""
-    total = values.sum() + (sizes @ (means * means)).sum()
-    positive = values[values > 1e-12 * total]
-    typical = positive[len(positive) // 2] if len(positive) else total
-    inverse = 1 / (values + typical * RIDGES)
-    freedom = max(sizes.sum() - len(sizes), 1)
-    spent = (inverse @ values)[:, None]
-    left = np.maximum(1 - spent / freedom, 1e-9)
-    first, second = np.nonzero(np.arange(len(sizes))[:, None] < np.arange(len(sizes)))
-    gaps = ((means[first] - means[second]) ** 2).T
-    luck = spent / freedom * (1 / sizes[first] + 1 / sizes[second])
-    distance = np.maximum(inverse @ gaps * left - luck, 0)
-    noise = (inverse * inverse * values) @ gaps / freedom
-    unexplained = (noise + 1e-300) / (noise + 1e-300 + distance * distance / 4)
-    errors = np.maximum(unexplained, LEAST_ERROR) @ (sizes[first] + sizes[second])
-    errors *= 1 + FREEDOM_COST * spent[:, 0] / freedom
-    best = errors.argmin()
-    return errors[best], typical * RIDGES[best, 0]
+    return bool(np.vdot(turned, turned) < luck * bar)
