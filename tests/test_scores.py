@@ -53,7 +53,7 @@ def test_discriminants_equal_refits_without_each_row(n, p, count):
     x, codes = draw(0, n, p, count, 3)
     x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 2)
     sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
-    ridge = choose_ridge((x - means[codes])[codes.argsort()], means - x.mean(0), sizes)
+    ridge = choose_ridge((x - means[codes])[codes.argsort()], means - x.mean(0), sizes, x)
     z, lent = x * ridge.scale, 1 if count == 2 else lent_share(n, p)
 
     def weights(i, j, kept):
@@ -88,7 +88,7 @@ def test_the_ridge_is_the_one_that_eigenvectors_give(n, p, count):
         inverse = 1 / (values + ridges[:, None])
         errors = _errors(inverse @ values, inverse @ gaps, inverse**2 * values @ gaps, sizes)
         tried += zip(errors, ridges, strict=True)
-    found = choose_ridge(residuals, means - x.mean(0), sizes)
+    found = choose_ridge(residuals, means - x.mean(0), sizes, x)
     assert (found.error, found.penalty) == pytest.approx(min(tried), rel=1e-6)
 
 
@@ -161,6 +161,14 @@ def test_ties_stay_ties_and_their_spread_is_honest():
     assert len(set(signed(found))) == 4
     assert found.separation[0, 1] < 6
     assert not found.atypical
+
+
+def test_a_marker_with_no_other_slip_does_not_outvote_four():
+    codes = np.arange(200) % 2
+    x = np.tile(codes, (5, 1)).T
+    x[0, 0] ^= 1
+    x[np.arange(1, 21), 1 + np.arange(20) % 4] ^= 1
+    assert (score(x, codes).codes == codes).all()
 
 
 @pytest.mark.parametrize(("n", "p"), [(60, 20), (30, 3000), (1000, 400)])

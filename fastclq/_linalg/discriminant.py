@@ -44,7 +44,7 @@ def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterat
         mean += np.ones(span.stop - span.start) @ residuals[span] / max(span.stop - span.start, 1)
         residuals[span] -= mean
     means -= sizes @ means / len(order)
-    ridge = choose_ridge(residuals, means[sizes > 0], sizes[sizes > 0])
+    ridge = choose_ridge(residuals, means[sizes > 0], sizes[sizes > 0], rows)
     lent = 1.0 if ridge is None or groups == 2 else lent_share(*residuals.shape)
     if ridge is None or lent == 1:
         solved, leverage = _pooled(residuals, means, sizes, ridge)
@@ -52,7 +52,7 @@ def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterat
     else:
         scale = np.outer(ridge.scale, ridge.scale)
         scatters = [residuals[span].T @ residuals[span] * ((1 - lent) * scale) for span in spans]
-        shared = _with_ridge(lent * ridge.products, ridge)
+        shared = _with_ridge(ridge.products - sum(scatters), ridge)
     places = np.arange(len(order))
     for i, j in combinations(range(groups), 2):
         if min(sizes[i], sizes[j]) == 0:

@@ -17,6 +17,10 @@ LEAST_ERROR = 0.01  # a better fit gains nothing, and may stake all on one colum
 FEWEST_ISOTROPIC = 10  # with fewer columns or rows, noise can pass for isotropic when it is not
 LUCK = 3  # standard errors
 SLIGHTLY_UNEVEN = 0.1  # an sd of the columns' log variances that costs 0.5% of the separation
+# A binary marker that happened never to slip would outvote all others. So one that has slipped
+# under STEADY times counts as if it had slipped by a step SLIPS times more: the rule of three.
+STEADY, SLIPS = 20, 3
+COARSE = 0.2  # of the span of the groups' means: the least step between a marker's values
 
 Sizes = NDArray[np.intp]
 
@@ -30,8 +34,8 @@ class Ridge(NamedTuple):
     products: Floats
 
 
-def choose_ridge(residuals: Floats, means: Floats, sizes: Sizes) -> Ridge | None:
-    """None if the noise is isotropic. The rows are sorted by group, and no group is empty.
+def choose_ridge(residuals: Floats, means: Floats, sizes: Sizes, rows: Floats) -> Ridge | None:
+    """None if the noise is isotropic. The `rows`' residuals are sorted by group; none is empty.
 
     Neither the columns as given nor the standardised ones are safe alone.
     """
@@ -45,10 +49,19 @@ def choose_ridge(residuals: Floats, means: Floats, sizes: Sizes) -> Ridge | None
     scales = [standardising, varying / math.sqrt(total.sum())][:width]
     if width <= n:
         scatter = residuals.T @ residuals
+        _add_slips(scatter, rows, means.max(axis=0) - means.min(axis=0))
         tried = [_by_columns(scatter, means, sizes, scale) for scale in scales]
     else:
         tried = [_by_rows(residuals, means, sizes, scale) for scale in scales]
     return min(tried, key=lambda ridge: ridge.error)
+
+
+def _add_slips(scatter: Floats, rows: Floats, spans: Floats) -> None:
+    steady = np.flatnonzero(scatter.diagonal() < STEADY * spans * spans)
+    if len(steady):
+        gaps = np.diff(np.sort(rows[:, steady].T))
+        steps = gaps.min(axis=1, initial=np.inf, where=gaps > 0)
+        scatter[steady, steady] += SLIPS * steps * steps * (steps > COARSE * spans[steady])
 
 
 def _by_columns(scatter: Floats, means: Floats, sizes: Sizes, scale: Floats) -> Ridge:
