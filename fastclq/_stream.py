@@ -113,11 +113,13 @@ class Stream:
                 "chunks, so give both views of a subject in the same chunk"
             )
         scores = as_scores(pair, *self._means)
+        high, low = self._state.limits
         if scores.n > MOST_HELD_SUBJECTS and scores.are_local:
             staged, lock = _kernels.StreamState(*self._lengths), threading.Lock()
 
             def stage(block: _kernels.ScoreBlock) -> None:
-                summary = _kernels.summarise_block(block, *staged.limits)
+                above, below = staged.limits
+                summary = _kernels.summarise_block(block, max(high, above), min(low, below))
                 with lock:
                     staged.add([summary])
 
@@ -125,7 +127,6 @@ class Stream:
             with self._lock:
                 self._state.merge(staged)
         else:
-            high, low = self._state.limits
             summarise = partial(_kernels.summarise_block, high=high, low=low)
             summaries = scores.map(summarise, effort=RATIO_EFFORT)
             with self._lock:

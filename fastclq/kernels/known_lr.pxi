@@ -27,12 +27,12 @@ cdef inline double bin_centre(uint64_t index) noexcept nogil:
     return double_of(bits_of(1.0) - (index << 49))
 
 
-cdef inline void add_ratios(Source* source, Ratios* ratios) noexcept nogil:
-    add_rounded_ratios(source, ratios, 0)
+cdef simd add_ratios(Source* source, Ratios* ratios, double rounder,
+                     double* contrasts) noexcept nogil:
+    """Round each power to the precision of `rounder`: coarse sums are exact, in any order.
 
-
-cdef simd add_rounded_ratios(Source* source, Ratios* ratios, double rounder) noexcept nogil:
-    """Round each power to the precision of `rounder`: coarse sums are exact, in any order."""
+    The contrasts are written too, unless that is NULL, so that a stream reads its rows once.
+    """
     cdef double a[TILE]
     cdef double b[TILE]
     cdef double near[TILE]
@@ -50,6 +50,8 @@ cdef simd add_rounded_ratios(Source* source, Ratios* ratios, double rounder) noe
     while start < source.x.rows.n:
         score_tile(source, start, a, b)
         count = tile_size(source, start)
+        for i in range(count if contrasts else 0):
+            contrasts[start + i] = contrast(a[i], b[i])
         # Short loops, because a processor overlaps few turns of a long one.
         for i in range(count):
             smaller = 2 * min(fabs(a[i]), fabs(b[i]))

@@ -13,7 +13,7 @@ from fastclq.libfastclq cimport fastclq_result
 cdef enum:
     EXTREMES = 1024  # contrasts kept exactly at each end
     STREAM_BINS = 4194304  # enough to bound HC within 0.03 at n = 1e8
-    BATCH = 2048  # subjects whose scores are held, so that their rows are read once
+    COUNTS_AHEAD = 128  # fetched before they are needed, since the bins do not fit in the cache
 
 cdef struct Sums:  # only doubles, starting as zeros; two of them merge by adding
     double n
@@ -68,27 +68,12 @@ cdef void summarise(Source* source, Sums* sums, double* contrasts) noexcept nogi
 
     This touches no stream, so the caller can still refuse the chunk for its residuals.
     """
-    cdef double a[BATCH]
-    cdef double b[BATCH]
-    cdef Source held = source[0]
-    cdef Py_ssize_t start = 0, size
     # The ratios' powers are below 1/16, so rounded to multiples of 2^-26 they add exactly for over
     # 2e9 subjects. With very short means they are about a b, and the rounding shrinks with them.
     cdef int exponent = ilogb(source.x.length * source.y.length)
     cdef double rounder = ldexp(1.5, 30 + max(-24, min(exponent, -4)))
-    held.checking = False
-    while start < source.x.rows.n:
-        size = 0
-        while size < BATCH and start + size < source.x.rows.n:
-            score_tile(source, start + size, a + size, b + size)
-            size += tile_size(source, start + size)
-        held.x = given_scores(a, size, source.x.length)
-        held.y = given_scores(b, size, source.y.length)
-        add_rounded_ratios(&held, &sums.ratios, rounder)
-        if contrasts:
-            write_contrasts(&held, contrasts + start)
-        start += size
-    sums.n = start
+    add_ratios(source, &sums.ratios, rounder, contrasts)
+    sums.n = source.x.rows.n
     sums.residuals[0], sums.residuals[1] = source.residuals[0], source.residuals[1]
 
 
@@ -150,6 +135,7 @@ cdef void add_contrasts(Stream* stream, const double* extremes, Py_ssize_t kept,
         offer(stream.extremes[0], extremes[i])
         offer(stream.extremes[1], -extremes[i])
     for i in range(count):
+        prefetch(stream.counts + places[min(i + COUNTS_AHEAD, count - 1)])
         stream.counts[<unsigned>places[i] % STREAM_BINS] += 1  # the remainder is for a NaN
 
 

@@ -22,7 +22,7 @@ cdef bint gather(KnownTest test, Source* source, double* evidence) noexcept nogi
     """Fill zeroed evidence from a source. False if memory ran out."""
     cdef Search search
     if test == LR_TEST:
-        add_ratios(source, <Ratios*>evidence)
+        add_ratios(source, <Ratios*>evidence, 0, NULL)
     elif test == BONFERRONI_TEST:
         evidence[0] = evidence[1] = -INFINITY
         widen_extremes(source, evidence)
