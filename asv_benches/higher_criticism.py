@@ -8,7 +8,6 @@ from multitest import MultiTest
 from scipy.special import ndtr, ndtri
 
 import fastclq
-from fastclq._higher.tails import variant_curve
 
 from . import formulas
 from .measure import Brief, extra_memory
@@ -96,7 +95,7 @@ class Floor(Brief):
 
 
 class Variants(Brief):
-    """A variant's first call fills in part of a table of its p-values, and later calls read it."""
+    """Nothing is kept between calls, so a first call at any n takes as long as these."""
 
     params = (["1e3", "1e5 null", "3e3 sets of 200"], list(VARIANTS))
     param_names = ("input", "variant")
@@ -105,10 +104,6 @@ class Variants(Brief):
         self.p = simulated(*CASES[case])
 
     def time_higher_criticism(self, case, variant):
-        fastclq.higher_criticism(self.p, **VARIANTS[variant])
-
-    def time_first_call(self, case, variant):
-        variant_curve.cache_clear()
         fastclq.higher_criticism(self.p, **VARIANTS[variant])
 
     def time_multitest(self, case, variant):

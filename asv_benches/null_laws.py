@@ -6,7 +6,6 @@ import numpy as np
 from scipy import stats
 
 import fastclq
-from fastclq._higher.tails import variant_curve
 
 from .measure import Brief
 
@@ -33,10 +32,6 @@ class Default(Brief):
         PVALUES[statistic](n)
 
     def time_variant(self, statistic, n):
-        PVALUES[statistic](n, gamma=0.2)
-
-    def time_variant_first_call(self, statistic, n):
-        variant_curve.cache_clear()
         PVALUES[statistic](n, gamma=0.2)
 
 

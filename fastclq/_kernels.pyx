@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from fastclq._base.simd cimport (
-    QUAD_ZERO, bits_of, double_of, quad, quad_at, quad_put, quad_sum, scaled_tail, simd, simd_exp,
+    QUAD_ZERO, bits_of, double_of, quad, quad_at, quad_put, quad_sum, scaled_tail, simd,
     simd_exp_unclamped, simd_log,
 )
 from fastclq._data.rows cimport TILE, Rows, dot, project_rows, rows_of, some_rows
@@ -20,11 +20,13 @@ include "kernels/misfit.pxi"
 include "kernels/bonferroni.pxi"
 include "kernels/known_lr.pxi"
 include "kernels/binomial.pxi"
+include "kernels/terms.pxi"
+include "kernels/band.pxi"
 include "kernels/crossing.pxi"
+include "kernels/nodes.pxi"
 include "kernels/last_exit.pxi"
 include "kernels/null_tables.pxi"
 include "kernels/null_laws.pxi"
-include "kernels/terms.pxi"
 include "kernels/keys.pxi"
 include "kernels/supremum.pxi"
 include "kernels/criticism.pxi"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fastclq._higher.crossing import exact_crossing, quick_crossings
+from fastclq import _kernels
+from fastclq._higher.crossing import exact_crossing
 from fastclq._higher.tails import band_of
 from fastclq._higher.variant import as_variant
 
@@ -50,13 +51,13 @@ def extend(rows):
     return np.vstack([rows, rows[-1] + np.outer(beyond, rate)])
 
 
-def refine(law, statistics, rows):
+def refine(law, statistics, alternative):
     """Replace extended hazards by fine quadrature, wherever that can tell the p-value from 1."""
-    rows = rows.copy()
+    rows = extend(exact_rows(law, statistics, alternative))
     for i in range(len(EXACT_SIZES), len(SIZES)):
         for k in np.flatnonzero(rows[i] < 4):
-            band = band_of(law, statistics[k], as_variant(SIZES[i]))
-            rows[i, k] = hazard(quick_crossings(band, spacing=0.03)[0])
+            case = statistics[k], as_variant(SIZES[i], alternative=alternative), law == "berk_jones"
+            rows[i, k] = hazard(_kernels.quick_tail(*case, fine=True))
     return rows
 
 
@@ -70,13 +71,8 @@ def c_array(name, rows, digits):
 
 
 def main():
-    extended = extend(exact_rows("hc", HC, "greater"))
-    greater = refine("hc", HC, extended)
-    # Each side gains what one side alone does; their slight dependence stays as extended.
-    two_sided = extend(exact_rows("hc", HC, "two-sided")) + 2 * (greater - extended)
-    berk_jones = refine(
-        "berk_jones", BERK_JONES, extend(exact_rows("berk_jones", BERK_JONES, "greater"))
-    )
+    greater, two_sided = refine("hc", HC, "greater"), refine("hc", HC, "two-sided")
+    berk_jones = refine("berk_jones", BERK_JONES, "greater")
     axes = {"LOG_SIZES": SIZES, "LOG_HC": HC, "LOG_BERK_JONES": BERK_JONES}
     tables = {
         "HC_GREATER_TABLE": np.log(greater) + 2 * np.log(HC),

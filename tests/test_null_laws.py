@@ -12,8 +12,6 @@ from scipy import stats
 
 from fastclq import berk_jones_pvalue, hc_pvalue
 from fastclq._higher import tails
-from fastclq._higher.crossing import quick_crossings
-from fastclq._higher.tails import band_of
 from fastclq._higher.variant import as_variant
 
 
@@ -50,6 +48,8 @@ def test_exact_route_matches_the_reference(large):
 def test_default_matches_the_reference():
     for pvalue, statistic, n, expected in reference_rows():
         assert pvalue(statistic, n) == pytest.approx(expected, rel=0.002)
+        # So small a min_pvalue changes nothing but the route, to that of the variants.
+        assert pvalue(statistic, n, min_pvalue=1e-300) == pytest.approx(expected, rel=0.004)
 
 
 @each_law
@@ -65,12 +65,11 @@ def test_tables_match_the_exact_route_between_their_nodes(pvalue, n):
 
 
 @pytest.mark.parametrize("n", [4 * 10**5, 3 * 10**7, 10**9, 10**11])
-@pytest.mark.parametrize("law", ["hc", "berk_jones"])
-def test_tables_match_quadrature_between_their_sizes(law, n):
-    for statistic in [2.5, 3.3, 4.1, 9, 400]:
-        (expected,) = quick_crossings(band_of(law, statistic, as_variant(n)))
-        pvalue = hc_pvalue if law == "hc" else berk_jones_pvalue
-        assert pvalue(statistic, n) == pytest.approx(expected, rel=0.004, abs=0)
+@each_law
+def test_tables_match_quadrature_between_their_sizes(pvalue, n):
+    statistics = [0.1, 0.5, 1, 2.1, 2.5, 3.3, 4.1, 9, 400]
+    expected = pvalue(statistics, n, min_pvalue=1e-300)
+    np.testing.assert_allclose(pvalue(statistics, n), expected, rtol=0.004)
 
 
 @each_law
@@ -96,9 +95,16 @@ def test_tiny_pvalues_keep_their_relative_accuracy(exact):
 
 
 @pytest.mark.parametrize("statistic", [0.5, 20, 250, 650])
-def test_first_passage_and_last_exit_agree_when_no_rank_is_skipped(statistic):
-    band = band_of("berk_jones", statistic, as_variant(300))
-    (expected,) = quick_crossings(band, spacing=2 / 300)
+def test_exact_route_matches_the_sum_over_the_last_crossing(statistic):
+    # If rank i is the last to cross, exactly i p-values are below its boundary.
+    n, i = 300, np.arange(1, 301)
+    odds = tails.band_of("berk_jones", statistic, as_variant(n)).small(i.astype(float))
+    p, clear = odds / (1 + odds), np.ones(n)
+    for k in range(n - 2, -1, -1):
+        onward = stats.binom.pmf(i[k + 1 :] - i[k], n - i[k], (p[k + 1 :] - p[k]) / (1 - p[k]))
+        clear[k] -= onward @ clear[k + 1 :]
+    ways = np.log([float(math.comb(n, rank)) for rank in i])
+    expected = np.exp(ways + i * np.log(odds) - n * np.log1p(odds)) @ clear
     found = berk_jones_pvalue(statistic, 300, exact=True)
     assert found == pytest.approx(expected, rel=1e-10, abs=0)
 
@@ -178,21 +184,23 @@ def test_default_matches_the_exact_route_for_variants(pvalue, options, selection
     statistics = [-1, 0.3, 1.5, 2.4, 3.5, 9, 25]
     expected = pvalue(statistics, 4000, exact=True, **options, **selection)
     found = pvalue(statistics, 4000, **options, **selection)
-    np.testing.assert_allclose(found, expected, rtol=0.01, atol=1e-300)
+    np.testing.assert_allclose(found, expected, rtol=0.005, atol=1e-300)
 
 
 @pytest.mark.parametrize("n", [20_000, pytest.param(200_000, marks=pytest.mark.slow)])
-def test_two_sided_variants_carry_over_from_a_smaller_copy(n):
+def test_two_sided_variants_allow_for_crossing_both_sides(n):
     for statistic, selection in [
         (2.2, {"min_pvalue": 1 / n, "gamma": 0.5}),
         (2.5, {"ranks": (5, n)}),
+        (2.3, {"gamma": 0.5, "denominator": "rank"}),
+        (0.5, {"ranks": (n // 4, n // 3)}),
         (2.0, {"min_pvalue": 0.3}),
         (1e-4, {"min_pvalue": 1 - 1e-4 / n}),
         (0.1, {"min_pvalue": 1 - 2.5 / n, "denominator": "rank"}),
         (0.3, {"ranks": (n // 2, n // 2 + 10)}),
     ]:
         expected = two_sided_pvalue(statistic, n, exact=True, **selection)
-        assert two_sided_pvalue(statistic, n, **selection) == pytest.approx(expected, rel=0.01)
+        assert two_sided_pvalue(statistic, n, **selection) == pytest.approx(expected, rel=0.004)
 
 
 @pytest.mark.parametrize(("pvalue", "options"), STATISTICS)
@@ -213,15 +221,20 @@ def test_a_variant_is_interpolated_closely_far_into_its_tail(options):
     np.testing.assert_allclose(hc_pvalue(statistics, 300, **options), expected, rtol=3e-3)
 
 
-def test_a_variant_is_computed_once_and_its_answers_do_not_depend_on_earlier_calls(monkeypatch):
-    statistics = np.random.default_rng(0).uniform(1, 5, 200)
-    tails.variant_curve.cache_clear()
-    alone = hc_pvalue(statistics[-1], 100, gamma=0.3)
-    tails.variant_curve.cache_clear()
-    together = hc_pvalue(statistics, 100, gamma=0.3)
-    monkeypatch.delattr(tails, "exact_crossing")
-    assert [hc_pvalue(t, 100, gamma=0.3) for t in statistics] == together.tolist()
-    assert together[-1] == alone
+def test_many_statistics_share_the_work_and_few_get_their_own_answers(monkeypatch):
+    statistics = np.random.default_rng(0).uniform(1, 5, 20_000)
+    alone = [hc_pvalue(t, 100, gamma=0.3) for t in statistics]
+    assert hc_pvalue(statistics[:64], 100, gamma=0.3).tolist() == alone[:64]
+    calls, quick = [], tails._quick_tail
+    monkeypatch.setattr(tails, "_quick_tail", lambda *given: calls.append(1) or quick(*given))
+    np.testing.assert_allclose(hc_pvalue(statistics, 100, gamma=0.3), alone, rtol=5e-4)
+    assert len(calls) < 300
+
+
+def test_a_variant_keeps_its_accuracy_where_a_rank_seldom_counts():
+    options = {"ranks": (1, 70), "min_pvalue": 0.58}
+    expected = hc_pvalue(-29.0, 351, exact=True, **options)
+    assert hc_pvalue(-29.0, 351, **options) == pytest.approx(expected, rel=0.003, abs=0)
 
 
 def simulate_huge(n, draws, rng, ends=1500, step=0.02):

@@ -1,93 +1,41 @@
-"""A table of a tail that fills itself in, where it is asked."""
+"""A tail at many statistics, from its values at a few hundred of them."""
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from .._data.view import Floats
 
-CELLS = 8  # in each doubling of the statistic, and from 0 to 1
-MOST_BEND = 2e-3  # of a cell's log tail, at its middle, from a straight line
-MOST_FALL = 0.5  # of the log tail across a cell: a step of the law could hide in a greater one
-MOST_HALVINGS = 12
-MOST_STATISTIC = 1e300  # so that a cell's end is finite
-MOST_CELLS = 2000  # that are remembered
+FIRST_NODES = 64  # so few statistics are never interpolated
+MOST_BEND = 1e-3  # of the log tail from a straight line, at the middle of a gap
+MOST_FALL = 0.5  # of the log tail across a gap: a step of the law could hide in a greater one
 
 
-class Cell(NamedTuple):
-    """A stretch across which the log of the tail is a parabola."""
+def tails_at(tail: Callable[[float], float], statistics: Floats) -> Floats:
+    """`tail` of each statistic. Gaps between nodes are halved until its log is all but straight."""
+    rising, places = np.unique(statistics, return_inverse=True)
+    tails, known = np.empty(rising.size), np.zeros(rising.size, bool)
+    nodes = np.linspace(0, rising.size - 1, min(rising.size, FIRST_NODES)).round().astype(int)
+    low, high = nodes[:-1], nodes[1:]
 
-    start: float
-    width: float
-    first: float
-    slope: float
-    bend: float
+    def between(at: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Floats, Floats]:
+        part = (rising[at] - rising[low]) / (rising[high] - rising[low])
+        return part, tails[low] ** (1 - part) * tails[high] ** part
 
-    def at(self, statistic: float | Floats) -> float | Floats:
-        part = (statistic - self.start) / self.width
-        return self.first * np.exp(part * (self.slope + self.bend * (1 - part)))
+    def add(nodes: np.ndarray) -> None:
+        tails[nodes], known[nodes] = [tail(value) for value in rising[nodes].tolist()], True
 
-
-class Curve:
-    """A falling function, interpolated between its values at the ends and middles of cells.
-
-    A cell is halved until the log is all but straight across it. Cells depend on the function
-    alone, so an answer never depends on what was asked before.
-    """
-
-    def __init__(self, tail: Callable[[float], float]) -> None:
-        self._tail = tail
-        self._nodes: dict[float, float] = {}
-        self._cells: dict[tuple[float, float], Cell | None] = {}
-
-    def at(self, statistic: float) -> float:
-        cell = self._cell(statistic)
-        return self._tail(statistic) if cell is None else min(float(cell.at(statistic)), 1.0)
-
-    def at_each(self, statistics: Floats) -> Floats:
-        rising, places = np.unique(statistics, return_inverse=True)
-        tails, done = np.empty(rising.size), 0
-        while done < rising.size:
-            lowest = float(rising[done])
-            cell = self._cell(lowest)
-            end = done + 1 if cell is None else int(rising.searchsorted(cell.start + cell.width))
-            tails[done:end] = self._tail(lowest) if cell is None else cell.at(rising[done:end])
-            done = end
-        return np.minimum(tails, 1)[places].reshape(statistics.shape)
-
-    def _cell(self, statistic: float) -> Cell | None:
-        """None where the function is too rough to interpolate."""
-        width = math.ldexp(0.5 / CELLS, max(math.frexp(statistic)[1], 1))
-        for _ in range(MOST_HALVINGS if abs(statistic) < MOST_STATISTIC else 0):
-            start = statistic // width * width
-            try:
-                cell = self._cells[start, width]
-            except KeyError:
-                cell = self._cells[start, width] = self._fit(start, width)
-            if cell:
-                return cell
-            width /= 2
-        return None
-
-    def _fit(self, start: float, width: float) -> Cell | None:
-        if len(self._cells) > MOST_CELLS:
-            self._cells, self._nodes = {}, {}
-        first = self._node(start)
-        if first == 0:
-            return Cell(start, width, 0.0, 0.0, 0.0)
-        last = self._node(start + width)
-        if last <= first * math.exp(-MOST_FALL):
-            return None
-        slope = math.log(last / first)
-        bend = math.log(max(self._node(start + width / 2), last) / first) - slope / 2
-        # A greater bend than a quarter of the slope would make the parabola turn back.
-        is_straight = abs(bend) <= min(MOST_BEND, max(-slope / 4, 1e-9))
-        return Cell(start, width, first, slope, 4 * bend) if is_straight else None
-
-    def _node(self, statistic: float) -> float:
-        tail = self._nodes.get(statistic)
-        if tail is None:
-            tail = self._nodes[statistic] = self._tail(statistic)
-        return tail
+    add(nodes)
+    with np.errstate(all="ignore"):  # a gap with an infinite end is never straight
+        while (is_wide := high - low > 1).any():
+            low, high = low[is_wide], high[is_wide]
+            add(middle := (low + high) // 2)
+            part, line = between(middle, low, high)
+            is_straight = abs(tails[middle] - line) < 4 * part * (1 - part) * MOST_BEND * line
+            is_open = ~is_straight | (tails[high] < np.exp(-MOST_FALL) * tails[low])
+            low, high = np.r_[low[is_open], middle[is_open]], np.r_[middle[is_open], high[is_open]]
+    if not known.all():
+        nodes, others = np.flatnonzero(known), np.flatnonzero(~known)
+        after = known.cumsum()[others]
+        tails[others] = between(others, nodes[after - 1], nodes[after])[1]
+    return tails[places].reshape(statistics.shape)

@@ -1,10 +1,7 @@
 # Logs of binomial and Poisson probabilities that stay accurate for counts up to 1e12.
-# Counts are whole numbers held in doubles. Callers give q = 1 - p, so that either may be tiny.
+# Counts are doubles, and need not be whole. Callers give q = 1 - p, so that either may be tiny.
 
-from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, M_PI, exp, fabs, log, log1p, sqrt
-
-import numpy as np
+from libc.math cimport INFINITY, M_PI, exp, fabs, log, log1p, tgamma
 
 
 cdef inline double stirling_excess(double k) noexcept nogil:
@@ -20,6 +17,8 @@ cdef inline double log_poisson_peak(double k) noexcept nogil:
     cdef int j
     if k >= 16:
         return -0.5 * log(2 * M_PI * k) - stirling_excess(k)
+    if k != <int>k:
+        return k * log(k) - k - log(tgamma(k + 1))
     for j in range(1, <int>k):
         ratio *= k / j
     return log(ratio) - k
@@ -52,10 +51,10 @@ cdef inline double tail_over_pmf(double k, double n, double odds) noexcept nogil
     """P(X >= k) / P(X = k) for k above the mean: Gauss's fraction for 2F1(1, k-n; k+1; -odds)."""
     cdef double top = 0, bottom = 1, value = 1, below = 1, previous = 0, m = 0, term
     # The last two convergents are top / bottom and value / below. Dividing seldom saves time.
-    while fabs(value - previous) > 1e-15 * value and m < n - k:
+    while fabs(value - previous) > 1e-15 * value:
         previous = value
         for _ in range(4):
-            term = -odds * (k + m) * max(n - k - m, 0.0) / ((k + 2 * m) * (k + 2 * m + 1))
+            term = -odds * (k + m) * (n - k - m) / ((k + 2 * m) * (k + 2 * m + 1))
             top, bottom = value + term * top, below + term * bottom
             term = odds * (m + 1) * (n + 1 + m) / ((k + 2 * m + 1) * (k + 2 * m + 2))
             value, below = top + term * value, bottom + term * below
@@ -79,50 +78,3 @@ cdef double log_binomial_tail(double k, double n, double p, double q) noexcept n
     if p <= 0:
         return -INFINITY
     return log_tail_from_pmf(k, n, p / q, log_binomial_pmf(k, n, p, q))
-
-
-def order_statistic_odds(const double[::1] ranks, double n, double log_level):
-    """The odds p / (1 - p) at which `log_binomial_tail` equals `log_level`, for each rank."""
-    result = np.empty(ranks.shape[0])
-    cdef double[::1] odds = result
-    # In standard deviations from the mean the root moves slowly, so each predicts the next.
-    cdef double z = -sqrt(-2 * log_level), drift = 0, k, center, sd, root
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(ranks.shape[0]):
-            k = ranks[i]
-            center, sd = log(k / (n + 1 - k)), sqrt(1 / k + 1 / (n + 1 - k))
-            root = solve_log_odds(k, n, log_level, center + (z + drift) * sd, sd)
-            odds[i] = exp(root) if root > -708 else 0
-            drift = (root - center) / sd - z if i else 0
-            z = (root - center) / sd
-            if i % 65536 == 65535:
-                with gil:
-                    PyErr_CheckSignals()
-    return result
-
-
-cdef double solve_log_odds(double k, double n, double log_level, double x,
-                           double reach) noexcept nogil:
-    """Halley's method on the log tail, which is concave in the log odds x."""
-    cdef double odds, p, q, log_pmf, log_tail, slope, step, bend
-    for _ in range(200):
-        x = min(max(x, -708.0), 708.0)
-        odds = exp(x)
-        p, q = 1 / (1 + 1 / odds), 1 / (1 + odds)
-        log_pmf = log_binomial_pmf(k, n, p, q)
-        log_tail = log_tail_from_pmf(k, n, odds, log_pmf)
-        if x == -708 and log_tail > log_level:
-            break
-        slope = k * q * exp(log_pmf - log_tail)
-        step = (log_level - log_tail) / slope
-        bend = 0.5 * step * (k * q - (n + 1 - k) * p - slope)
-        if not fabs(step) < reach:
-            step = reach if log_level > log_tail else -reach
-            reach *= 2
-        elif fabs(bend) < 0.5:
-            step /= 1 + bend
-        x += step
-        if fabs(log_level - log_tail) < 1e-5 * min(1.0, -log_level):
-            break
-    return x

@@ -2,7 +2,7 @@
 # u / (1 - u), which keep their precision at both ends. N(u) counts the uniforms up to u.
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, ceil, exp, fabs, sqrt
+from libc.math cimport ceil, exp, sqrt
 
 import numpy as np
 
@@ -107,27 +107,6 @@ cdef void take_step(Walk* walk, double length, double so_far, double to_come, Py
         walk.low += 1
     while walk.low <= walk.high and out[walk.high] < negligible:
         walk.high -= 1
-
-
-def hc_odds(double statistic, double n, bint by_rank, double shift, const double[::1] ranks):
-    """The odds at which each rank's HC term is `statistic`. By rank, `shift` lowers the rank that
-    gives the denominator.
-    """
-    result = np.empty(ranks.shape[0])
-    cdef double* odds = doubles_of(result)
-    cdef double scaled = statistic * sqrt(n) / 2, k, root, margin
-    cdef Py_ssize_t i
-    for i in range(ranks.shape[0]):
-        k = ranks[i]
-        if by_rank:
-            margin = statistic * sqrt((k - shift) * (n - k + shift) / n)
-            odds[i] = max(k - margin, 0.0) / max(n - k + margin, 0.0)
-        else:  # the term is quadratic in the root of the odds
-            root = sqrt(scaled * scaled + k * (n - k)) if fabs(scaled) < 1e150 else fabs(scaled)
-            root += fabs(scaled)
-            root = k / root if statistic > 0 else root / (n - k) if k < n else INFINITY
-            odds[i] = root * root
-    return result
 
 
 def first_passage(double n, const double[::1] odds, const Py_ssize_t[::1] floors,
