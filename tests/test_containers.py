@@ -147,12 +147,13 @@ def test_sparse_blocks_follow_the_formulas(dtype, index):
     matrix.indices, matrix.indptr = matrix.indices.astype(index), matrix.indptr.astype(index)
     block, x, w = _blocks.read_rows(matrix, slice(10, 20)), x[10:20].astype(float), rng.random(300)
     scores = x @ w - 2
-    both = np.append(x.T @ scores, scores.sum())
+    both, many = np.append(x.T @ scores, scores.sum()), np.arange(1.0, 12)
     for found, expected in [
         (_blocks.project(block, w, 2.0), scores),
         (_blocks.back_project(block, scores), x.T @ scores),
-        (_blocks.project_and_back(block, w[None], np.array([2.0])), [both]),
-        (_blocks.project_and_back(block, np.array([w, -w]), np.array([2.0, -2])), [both, -both]),
+        (_blocks.project_and_back(block, w, 2.0), both),
+        (_blocks.project_many(block, np.outer(many, w), 2 * many), np.outer(many, scores)),
+        (_blocks.project_many_and_back(block, np.outer(many, w), 2 * many), np.outer(many, both)),
         (_blocks.column_powers(block, w), [((x - w) ** k).sum(axis=0) for k in (1, 2)]),
         (
             _blocks.column_powers(block, w, higher=True),

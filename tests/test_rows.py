@@ -25,10 +25,9 @@ def matrix(request, shape):
 
 
 def test_projection_equals_the_matrix_product(matrix):
-    weights = np.random.default_rng(1).normal(size=(2, matrix.shape[1]))
-    offsets = np.array([0.5, -2.0])
-    expected = weights @ matrix.T.astype(float) - offsets[:, None]
-    np.testing.assert_allclose(_dense.project(matrix, weights, offsets), expected, atol=1e-12)
+    weights = np.random.default_rng(1).normal(size=matrix.shape[1])
+    expected = matrix.astype(float) @ weights - 0.5
+    np.testing.assert_allclose(_dense.project(matrix, weights, 0.5), expected, atol=1e-12)
 
 
 def test_moments_equal_their_definitions(matrix):
@@ -41,9 +40,6 @@ def test_moments_equal_their_definitions(matrix):
         (_dense.column_powers(matrix, shift), [z.sum(0)[:-1], (z * z).sum(0)[:-1]]),
         (_dense.gram(matrix, shift), z.T @ z),
         (_dense.back_project(matrix, scores), exact.T @ scores),
-        (
-            _dense.project_and_back(matrix, weights[None], np.array([0.5])),
-            [scores @ np.c_[exact, z[:, -1]]],
-        ),
+        (_dense.project_and_back(matrix, weights, 0.5), scores @ np.c_[exact, z[:, -1]]),
     ]:
         np.testing.assert_allclose(found, expected, rtol=1e-11, atol=1e-9)

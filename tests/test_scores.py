@@ -14,7 +14,7 @@ from fastclq._data.counts import normalized
 from fastclq._data.inputs import as_view
 from fastclq._linalg.discriminant import discriminants, lent_share
 from fastclq._linalg.markers import Markers
-from fastclq._linalg.pooled import RIDGES, _errors, choose_ridge
+from fastclq._linalg.pooled import RIDGES, _errors, choose_ridge, grouped
 from fastclq._linalg.space import Space
 
 
@@ -52,8 +52,7 @@ def flagged(clustering):
 def test_discriminants_equal_refits_without_each_row(n, p, count):
     x, codes = draw(0, n, p, count, 3)
     x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 2)
-    sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
-    ridge = choose_ridge((x - means[codes])[codes.argsort()], means - x.mean(0), sizes, x)
+    sizes, ridge = np.bincount(codes), choose_ridge(grouped(x, codes, count))
     z, lent = x * ridge.scale, 1 if count == 2 else lent_share(n, p)
 
     def weights(i, j, kept):
@@ -65,7 +64,7 @@ def test_discriminants_equal_refits_without_each_row(n, p, count):
         solved = np.linalg.solve(scatter, gap)
         return solved / (1 / sizes[i] + 1 / sizes[j] + gap @ solved)
 
-    fits = discriminants(x, codes, count)
+    fits = discriminants(grouped(x, codes, count))
     for (i, j), fit in zip(combinations(range(count), 2), fits, strict=True):
         pair, whole = np.isin(codes, [i, j]), weights(i, j, np.full(n, True))
         assert fit.weights == pytest.approx(ridge.scale * whole, rel=1e-6, abs=1e-9)
@@ -80,7 +79,7 @@ def test_the_ridge_is_the_one_that_eigenvectors_give(n, p, count):
     x, codes = draw(0, n, p, count, 6)
     x = x @ (np.eye(p) + np.random.default_rng(1).normal(size=(p, p)) / 4) * np.logspace(0, 1, p)
     sizes, means = np.bincount(codes), np.array([x[codes == k].mean(0) for k in range(count)])
-    residuals, tried = (x - means[codes])[codes.argsort()], []
+    residuals, tried = x - means[codes], []
     for scale in 1 / np.sqrt(n * p * x.var(0)), 1 / np.sqrt(n * x.var(0).sum()):
         values, vectors = np.linalg.eigh((residuals * scale).T @ (residuals * scale))
         gaps = np.array([((a - b) * scale @ vectors) ** 2 for a, b in combinations(means, 2)]).T
@@ -88,7 +87,7 @@ def test_the_ridge_is_the_one_that_eigenvectors_give(n, p, count):
         inverse = 1 / (values + ridges[:, None])
         errors = _errors(inverse @ values, inverse @ gaps, inverse**2 * values @ gaps, sizes)
         tried += zip(errors, ridges, strict=True)
-    found = choose_ridge(residuals, means - x.mean(0), sizes, x)
+    found = choose_ridge(grouped(x, codes, count))
     assert (found.error, found.penalty) == pytest.approx(min(tried), rel=1e-6)
 
 

@@ -1,16 +1,12 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
-from .clustering import Codes
+from .boundaries import Boundaries
+from .clustering import Codes, Subjects
 
 def place(
-    table: NDArray[Any],
-    center: Floats,
-    weights: Floats,
-    offsets: Floats,
-    corrections: Floats | None,
-    codes: Codes,
-    clusters: int,
-) -> Floats: ...
+    boundaries: Boundaries, table: NDArray[Any], codes: Codes, slots: Subjects | None
+) -> tuple[NDArray[np.bool_], Floats]: ...

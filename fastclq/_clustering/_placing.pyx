@@ -1,6 +1,6 @@
 """Which side of each boundary the rows of a table lie on.
 
-A missing cell counts as lying at the centre. Equal rows give equal bits, wherever they stand.
+Equal rows give equal bits, wherever they stand.
 """
 
 from cython cimport floating
@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 
 import numpy as np
 
-from fastclq._base.simd cimport QUAD_ZERO, quad, quad_at, quad_sum, simd
+from fastclq._base.simd cimport QUAD_ZERO, quad, quad_at, quad_sum, simd, simd_exp
 
 
 cdef enum:
@@ -19,8 +19,13 @@ cdef struct Tile:
     Py_ssize_t n, clusters, width  # the width is padded with zeros to a multiple of four
     const double* weights  # a row for each pair (i, j) with i < j, positive towards i
     const double* offsets
-    const double* corrections  # for each row and pair; or NULL
+    const double* separation
+    const double* if_missing  # for each pair and column, two numbers; or NULL
+    const double* pulls  # for each pair, a row of `sampled`
+    Py_ssize_t sampled
+    const Py_ssize_t* slots  # each row's place in those, or -1
     double* rows
+    int* gaps  # for each row, its count of missing cells and their columns
     short* codes
     double* distances
     Py_ssize_t step  # from one row of distances to the next
@@ -33,12 +38,19 @@ cdef inline double side(const Tile* tile, Py_ssize_t row, Py_ssize_t own,
     cdef Py_ssize_t pair = (i * (2 * count - i - 3) >> 1) + j - 1
     cdef const double* weights = tile.weights + pair * tile.width
     cdef const double* cells = tile.rows + row * tile.width
+    cdef const int* gaps = tile.gaps + row * (tile.width + 1)
     cdef quad sums = QUAD_ZERO
     for k in range(0, tile.width, 4):
         sums += quad_at(cells + k) * quad_at(weights + k)
-    cdef double total = quad_sum(sums) - tile.offsets[pair]
-    if tile.corrections != NULL:
-        total += tile.corrections[row * (count * (count - 1) >> 1) + pair]
+    cdef double total = quad_sum(sums) - tile.offsets[pair], lost = 0
+    if tile.sampled and tile.slots[row] >= 0:
+        total += tile.pulls[pair * tile.sampled + tile.slots[row]]
+    if tile.if_missing != NULL and gaps[0]:
+        # Missing cells move from halfway to what the subject's other cells make them expect.
+        for k in range(1, gaps[0] + 1):
+            total += tile.if_missing[2 * (pair * tile.width + gaps[k])]
+            lost += tile.if_missing[2 * (pair * tile.width + gaps[k]) + 1]
+        total += lost * (2 / (1 + simd_exp(-total * tile.separation[i * count + j])) - 1)
     return total * (1 - 2 * (other < own))
 
 
@@ -54,12 +66,20 @@ cdef inline double all_sides(const Tile* tile, Py_ssize_t row, Py_ssize_t own) n
 
 cdef inline void load(const Tile* tile, const floating* cells, Py_ssize_t row_step, Py_ssize_t step,
                       const double* center, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t row, k
-    cdef double gap
+    cdef Py_ssize_t row, k, count
+    cdef double* line
+    cdef int* gaps
     for row in range(tile.n):
+        line, gaps = tile.rows + row * tile.width, tile.gaps + row * (tile.width + 1)
         for k in range(width):
-            gap = cells[row * row_step + k * step] - center[k]
-            tile.rows[row * tile.width + k] = gap if gap == gap else 0
+            line[k] = cells[row * row_step + k * step] - center[k]
+        if tile.if_missing != NULL:
+            count = 0
+            for k in range(width):
+                if line[k] != line[k]:
+                    count += 1
+                    line[k], gaps[count] = 0, k
+            gaps[0] = count
 
 
 cdef simd place_tile(const Tile* tile, const void* cells, bint single, Py_ssize_t row_step,
@@ -93,22 +113,50 @@ cdef simd place_tile(const Tile* tile, const void* cells, bint single, Py_ssize_
         tile.codes[row] = winners[row]
 
 
-def place(const floating[:, :] table, const double[::1] center, weights, const double[::1] offsets,
-          const double[:, ::1] corrections, short[::1] codes, Py_ssize_t clusters):
-    """Give a cluster to each row whose code is -1. Returns the distances from its boundaries."""
+cdef inline bint lacks_much(const Tile* tile, Py_ssize_t row, const double* importance,
+                            double most) noexcept nogil:
+    cdef const int* gaps = tile.gaps + row * (tile.width + 1)
+    cdef Py_ssize_t k
+    for k in range(1, gaps[0] + 1):
+        most -= importance[gaps[k]]
+    return most < 0
+
+
+def place(boundaries, const floating[:, :] table, short[::1] codes, const Py_ssize_t[::1] slots):
+    """Give a cluster to each row whose code is -1.
+
+    Returns which rows lack too much to be placed, and the distances from their boundaries.
+    """
     cdef Py_ssize_t n = table.shape[0], width = table.shape[1], start = 0, size = sizeof(floating)
+    cdef const double[::1] center = boundaries.center, offsets = boundaries.offsets
+    cdef const double[::1] importance = boundaries.importance
+    cdef const double[:, ::1] separation = boundaries.separation, pulls = boundaries.pulls
+    cdef double most_lost = boundaries.most_lost
+    cdef Py_ssize_t pairs = offsets.shape[0], row
     cdef Tile tile
-    tile.clusters, tile.width, tile.step, tile.corrections = clusters, (width + 3) & ~3, n, NULL
-    memory, distances = np.zeros((TILE + len(weights), tile.width)), np.empty((clusters - 1, n))
-    memory[TILE:, :width] = weights
+    tile.clusters, tile.width, tile.step = separation.shape[0], (width + 3) & ~3, n
+    tile.sampled, tile.if_missing = 0, NULL
+    memory, distances = np.zeros((TILE + pairs, tile.width)), np.empty((tile.clusters - 1, n))
+    memory[TILE:, :width], unplaced = boundaries.weights, np.zeros(n, bool)
     cdef double[:, ::1] padded = memory, out = distances
+    cdef double[:, :, ::1] if_missing
+    cdef int[:, ::1] gaps = np.zeros((TILE, tile.width + 1), np.intc)
+    cdef unsigned char[::1] lacking = unplaced.view(np.uint8)
     tile.rows, tile.weights, tile.offsets = &padded[0, 0], &padded[TILE, 0], &offsets[0]
+    tile.separation, tile.gaps = &separation[0, 0], &gaps[0, 0]
+    if pulls is not None:
+        tile.pulls, tile.sampled = &pulls[0, 0], pulls.shape[1]
+    if boundaries.if_missing is not None:
+        if_missing = memory = np.zeros((pairs, tile.width, 2))
+        memory[:, :width], tile.if_missing = boundaries.if_missing, &if_missing[0, 0, 0]
     with nogil:
         while start < n:
             tile.n, tile.codes, tile.distances = min(TILE, n - start), &codes[start], &out[0, start]
-            if corrections is not None:
-                tile.corrections = &corrections[start, 0]
+            if tile.sampled:
+                tile.slots = &slots[start]
             place_tile(&tile, &table[start, 0], floating is float, table.strides[0] // size,
                        table.strides[1] // size, &center[0], width)
+            for row in range(tile.n if tile.if_missing != NULL else 0):
+                lacking[start + row] = lacks_much(&tile, row, &importance[0], most_lost)
             start += TILE
-    return distances
+    return unplaced, distances

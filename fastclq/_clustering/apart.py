@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._linalg.discriminant import discriminants
+from .._linalg.pooled import grouped
 from .._linalg.space import Space
 from .clustering import Subjects
 from .sample import SHORT, Features, evenly_drawn, read_table
@@ -26,7 +27,7 @@ def tells_apart(space: Space, features: Features, members: Subjects, peers: Subj
     if table.shape[1] == 0:
         return False
     table -= table.mean(axis=0)
-    [fit] = discriminants(table, codes[rows], 2)
+    [fit] = discriminants(grouped(table, codes[rows], 2))
     places = np.einsum("ik,k->i", table, fit.weights)
     at_top = places == places.max()
     if at_top[inside].mean() > MOST_MEMBERS and at_top[~inside].mean() < FEW_PEERS:

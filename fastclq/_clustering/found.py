@@ -9,12 +9,12 @@ from .._linalg.blas import one_blas_thread
 from .._linalg.space import Space
 from . import _renumber
 from .clustering import Clustering, Codes, Subjects
-from .embedding import USUAL_COMPONENTS, Embedder, Embedding
+from .embedding import MOST_COMPONENTS, USUAL_COMPONENTS, Embedder, Embedding
 from .leading import RANKS, leading_split, refined
 from .lineup import Lineup
 from .merging import exactly, partition
 from .scores import score_clusters
-from .subsample import gathered, large_sample, of_rows, small_sample
+from .subsample import large_sample, of_rows, small_sample
 from .ties import without_dropouts
 
 SAMPLE, MANY = 3000, 20  # rows; with more clusters than MANY, they are sought again in thrice that
@@ -64,10 +64,10 @@ def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
     lineup = Lineup(space)
     size = min(max(SAMPLED_CELLS // space.view.p, FEWEST_SAMPLED), SAMPLE)
     rows, embedder, patterns = small_sample(space, lineup, size, _clusters)
-    groups = _clusters(embedder, n_clusters)
+    groups = _clusters(embedder, n_clusters, enough=MANY if space.view.n > size else None)
     if len(groups) > MANY and space.view.n > size:
         rows, embedder, patterns = small_sample(space, lineup, 3 * size, _clusters)
-        groups = _clusters(embedder, n_clusters)
+        groups = _clusters(embedder, n_clusters, expected=len(groups))
     if not groups and (space.view.n > size or space.present is not None):
         rows, embedder, _ = large_sample(space, lineup, LARGE_SAMPLE)
         groups = leading_split(embedder, embedder.scalings(RANKS))
@@ -76,16 +76,26 @@ def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
     return [rows[group] for group in sorted(groups, key=lambda group: (-len(group), group.min()))]
 
 
-def _clusters(embedder: Embedder, n_clusters: int | None = None) -> list[Subjects]:
-    """As places in the sample. Empty, if it is one cluster."""
+def _clusters(
+    embedder: Embedder, n_clusters: int | None = None, expected: int = 0, enough: int | None = None
+) -> list[Subjects]:
+    """As places in the sample. Empty, if it is one cluster.
+
+    It stops short once it has more than `enough`. About as many as `expected` were seen before.
+    """
     if embedder.space.varying_count == 0:
         return []
     embeddings = embedder.scalings()
     sides = leading_split(embedder, embeddings)
     if n_clusters == 2 and sides:
         return sides
-    embedding, groups = _most_clusters(embeddings)
-    if USUAL_COMPONENTS <= embedding.size < min(len(groups) - 1, embedder.space.varying_count):
+    if expected and embeddings[0].size >= USUAL_COMPONENTS:
+        embeddings = embedder.scalings(least=expected + expected // 4)
+    embedding, groups = _most_clusters(embeddings, enough)
+    if enough is not None and len(groups) > enough:
+        return groups
+    most = min(len(groups) - 1, embedder.space.varying_count, MOST_COMPONENTS)
+    if USUAL_COMPONENTS <= embedding.size < most:
         # So many centres span more dimensions than were kept.
         embedding, groups = _most_clusters(embedder.scalings(least=len(groups)))
     if len(groups) == 1 and embedder.space.varying_count > 1:
@@ -108,7 +118,7 @@ def _closer_look(embedder: Embedder, embedding: Embedding, group: Subjects) -> l
     if len(group) < FEWEST_AGAIN:
         return [group]
     space = embedder.space
-    own = of_rows(space, gathered(space.view, embedder.rows[embedding.kept[group]]), embedder.sign)
+    own = of_rows(space, space.view.gathered(embedder.rows[embedding.kept[group]]), embedder.sign)
     if own.space.varying_count == 0:
         return [group]
     closer, groups = _most_clusters(own.scalings()[:1])
@@ -118,9 +128,13 @@ def _closer_look(embedder: Embedder, embedding: Embedding, group: Subjects) -> l
     return [group[closer.kept[piece]] for piece in pieces]
 
 
-def _most_clusters(embeddings: list[Embedding]) -> tuple[Embedding, list[Subjects]]:
+def _most_clusters(
+    embeddings: list[Embedding], enough: int | None = None
+) -> tuple[Embedding, list[Subjects]]:
     found = []
     for embedding in embeddings:
         groups, depth = partition(embedding)
         found.append((embedding, without_dropouts(groups, embedding.heavy), depth))
+        if enough is not None and len(found[-1][1]) > enough:
+            break
     return max(found, key=lambda each: (len(each[1]), each[2]))[:2]

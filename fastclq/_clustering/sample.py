@@ -38,7 +38,8 @@ class Features:
         parts = [cells if isinstance(cells, np.ndarray) else cells.toarray()]
         if self.components is not None:
             whole = block if self.fill is None else blocks.filled(block, self.fill)
-            parts.append(whole @ self.components.T)
+            offsets = np.zeros(len(self.components))
+            parts.append(blocks.project_many(whole, self.components, offsets).T)
         if self.marked is not None:
             parts.append(np.isnan(parts[0][:, self.marked]))
         return parts[0] if len(parts) == 1 else np.hstack(parts, dtype=np.float64)
@@ -105,12 +106,9 @@ def evenly_drawn(space: Space, codes: Codes, most: int) -> Subjects:
 
 def read_table(view: View, features: Features, rows: Subjects) -> Floats:
     """The features of these rows, in their order."""
-    order = np.argsort(rows)
-    few = replace(view, matrix=view.matrix[rows[order]], ids=None)
-    table = np.concatenate(few.map(lambda block, _: features.read(block)), dtype=np.float64)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return table.take(places, axis=0)
+    if len(features.columns) < view.p > NARROW:
+        return np.ascontiguousarray(view.map_among(features.read, rows), np.float64)
+    return np.ascontiguousarray(features.read(view.gathered(rows).matrix), np.float64)
 
 
 def _features(space: Space, codes: Codes, clusters: int, rows: int) -> Features:

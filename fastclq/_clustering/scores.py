@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats, View, map_blocks
 from .._linalg.space import Space
+from . import _placing
 from .apart import tells_apart
 from .atypical import CAUSES, Typical, learn_typical, without_atypical
 from .boundaries import LEAST_LEFT, Boundaries, learn_boundaries
@@ -33,31 +34,20 @@ def score_clusters(
     if count == 1:
         return one_cluster(space, names[0])
     known = codes >= 0 if space.present is None else (codes >= 0) & space.present
-    kept = codes if keep_codes else np.full(view.n, -1, np.int16)
     if space.varying_count == 0 or not known.any():
         nowhere = np.zeros((count - 1, view.n)), np.zeros((count, count))
-        return _described(space, Clustering(names, np.maximum(kept, 0), *nowhere))
+        return _described(space, Clustering(names, np.maximum(codes, 0) * keep_codes, *nowhere))
     sample = draw_sample(space, codes, count)
     typical = learn_typical(sample, view.n)
     sample, trusted = without_atypical(sample, typical)
-    boundaries, corrections = learn_boundaries(sample, trusted, space.present is not None)
+    boundaries = learn_boundaries(sample, trusted, space.present is not None)
     features = sample.features
-
-    if len(sample.rows) == view.n:
-        found, causes = np.empty_like(kept), np.empty(view.n, np.int8)
-        distances = np.empty((count - 1, view.n))
+    place = partial(_place, features, boundaries, typical, sample.rows)
+    if keep_codes:
+        parts = map_blocks(place, [view, View("", codes[:, None])])
     else:
-        place = partial(_place_block, features, boundaries, typical)
-        parts = map_blocks(place, [view, View("", kept[:, None])])
-        found, distances, causes = (
-            np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
-        )
-    if len(sample.rows) == view.n or corrections is not None:
-        codes_of, distances_of, causes_of = _place(
-            boundaries, typical, sample.table, kept[sample.rows], corrections
-        )
-        found[sample.rows], causes[sample.rows] = codes_of, causes_of
-        distances[:, sample.rows] = distances_of
+        parts = view.map(lambda block, span: place(block, None, span))
+    found, distances, causes = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
     if space.present is not None:
         found[~space.present] = -1
         distances[:, found < 0] = np.nan
@@ -105,26 +95,27 @@ def column_names(view: View, columns: Columns) -> list[Any]:
     return list((columns if view.columns is None else view.columns[columns]).tolist())
 
 
-def _place_block(
-    features: Features, boundaries: Boundaries, typical: Typical, block: Any, kept: Floats, _: slice
-) -> Placed:
-    return _place(boundaries, typical, features.read(block), kept[:, 0].astype(np.int16), None)
-
-
 def _place(
+    features: Features,
     boundaries: Boundaries,
     typical: Typical,
-    table: NDArray[Any],
-    kept: Codes,
-    corrections: Floats | None,
+    sampled: Subjects,
+    block: Any,
+    kept: Floats | None,
+    span: slice,
 ) -> Placed:
+    table, slots = features.read(block), None
+    if boundaries.pulls is not None:
+        here = np.flatnonzero((sampled >= span.start) & (sampled < span.stop))
+        slots = np.full(len(table), -1, np.intp)
+        slots[sampled[here] - span.start] = here
     codes = np.full(len(table), -1, np.int16)
-    unplaced, distances = boundaries.place(table, codes, corrections)
+    unplaced, distances = _placing.place(boundaries, table, codes, slots)
     cells = table[:, : typical.centers.shape[1]]
     causes = typical.causes(cells, codes, typical.remoteness(cells, codes))
-    if (kept >= 0).any():
-        codes = np.where(kept >= 0, kept, codes)
-        distances = boundaries.place(table, codes, corrections)[1]
+    if kept is not None:
+        codes = np.where(kept[:, 0] >= 0, kept[:, 0], codes).astype(np.int16)
+        distances = _placing.place(boundaries, table, codes, slots)[1]
     codes[unplaced] = -1
     return codes, distances, causes
 

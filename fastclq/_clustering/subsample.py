@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,15 +37,15 @@ def small_sample(
     if space.present is None:
         if len(rows) == space.view.n and not is_dask(space.view.matrix):
             return Subsample(rows, Embedder(space, rows, lineup.sign), [])
-        return Subsample(rows, of_rows(space, gathered(space.view, rows), lineup.sign), [])
+        return Subsample(rows, of_rows(space, space.view.gathered(rows), lineup.sign), [])
     rows = rows[space.present[rows]]
-    few = gathered(space.raw, rows)
+    few = space.raw.gathered(rows)
     gaps = blocks.missing_cells(few.matrix)
     patterns = _patterns(space, gaps, len(rows), search)
     means = _means_if_apart(few, patterns) if patterns else None
     if means is None:
         kept = _fuller_rows(space, gaps[0][space.varying[gaps[1]]], len(rows), COMPLETE)
-        few = gathered(replace(few, fill=space.moments.mean), kept)
+        few = replace(few, fill=space.moments.mean).gathered(kept)
     else:
         kept, codes = np.sort(np.concatenate(patterns)), np.zeros(len(rows), np.intp)
         for code, pattern in enumerate(patterns):
@@ -53,7 +53,7 @@ def small_sample(
         few.matrix[gaps] = np.where(np.isnan(means), space.moments.mean, means)[
             codes[gaps[0]], gaps[1]
         ]
-        few = gathered(few, kept)
+        few = few.gathered(kept)
     return Subsample(rows[kept], of_rows(space, few, lineup.sign), [rows[p] for p in patterns])
 
 
@@ -64,19 +64,6 @@ def large_sample(space: Space, lineup: Lineup, size: int) -> Subsample:
         values = space.varying_count - space.over_missing(space.varying.astype(float))[rows]
         rows = rows[values >= PLACEABLE * np.quantile(values[values > 0], 0.75)]
     return Subsample(rows, Embedder(space, rows, lineup.sign), [])
-
-
-def gathered(view: View, rows: Subjects) -> View:
-    """A copy of these rows, in memory and as sparse as they are."""
-    if not is_dask(view.matrix):
-        matrix = blocks.read_rows(view.matrix[rows], slice(None), view.fill)
-        return replace(view, matrix=matrix, ids=None, fill=None)
-    wanted, order = np.unique(rows, return_inverse=True)
-
-    def among(block: Any, span: slice) -> Any:
-        return block[wanted[(wanted >= span.start) & (wanted < span.stop)] - span.start]
-
-    return replace(view, matrix=blocks.stack(view.map(among))[order], ids=None, fill=None)
 
 
 def _fuller_rows(space: Space, gap_rows: Subjects, n: int, share: float) -> Subjects:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.threads import map_threads
+from .._data.blocks import row_cells
 from .._data.counts import normalized
 from .._data.dask import is_dask
 from .._data.labels import Groups
@@ -17,7 +18,9 @@ from .labelled import exact_clusters, given_clusters, labelled_clusters
 from .requests import Request
 
 FEWEST_SUBJECTS = 20
-FEWEST_CELLS, MOST_CELLS = 10**4, 4 * 10**6  # for the views to be clustered side by side
+# For the views to be clustered side by side. A tiny one is not worth starting a thread for, and a
+# large one's blocks keep all threads busy.
+FEWEST_CELLS, MOST_CELLS = 10**4, 3 * 10**7
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,7 @@ def cluster_views(
             for r in requests
         ]
         labels = labels and _some_of(labels, rows)
-    # A large view's blocks keep the threads busy, and a tiny one is not worth starting them for.
-    cells = max(each.view.n * each.view.p for each in requests)
-    local = not any(is_dask(each.view.matrix) for each in requests)
-    workers = requests[0].view.workers if local and FEWEST_CELLS < cells < MOST_CELLS else 1
+    requests, workers = _side_by_side(requests)
     views = map_threads(lambda each: _cluster(each, labels, normalize, seed), requests, workers)
     notes += [note for view in views for note in view.notes]
     return Clustered(views, labels, subject_of_row, notes)
@@ -64,6 +64,21 @@ def require_subjects(count: int, which: str) -> None:
             f"there are too few subjects{which}: {count}. Comparing their clusters takes at "
             f"least {FEWEST_SUBJECTS}. Check that subjects are in the rows"
         )
+
+
+def _side_by_side(requests: list[Request]) -> tuple[list[Request], int]:
+    """Share out the threads by the views' sizes, and say how many views to work on at once."""
+    views = [each.view for each in requests]
+    if any(is_dask(view.matrix) for view in views):
+        return requests, 1
+    cells, workers = [view.n * row_cells(view.matrix) for view in views], views[0].workers
+    if not FEWEST_CELLS < max(cells) < MOST_CELLS:
+        return requests, 1
+    shares = [max(round(workers * count / sum(cells)), 1) for count in cells]
+    return [
+        replace(each, view=replace(each.view, workers=share))
+        for each, share in zip(requests, shares, strict=True)
+    ], workers
 
 
 def _some(view: View, rows: NDArray[np.intp]) -> View:

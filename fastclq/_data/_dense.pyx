@@ -151,17 +151,16 @@ def gram(matrix, const double[::1] shift):
     return products
 
 
-def project(matrix, const double[:, ::1] weights, const double[::1] offsets):
-    """One row of scores, matrix @ w - offset, for each row w of `weights`."""
+def project(matrix, const double[::1] weights, double offset):
+    """matrix @ weights - offset."""
     cdef Rows rows = rows_of(matrix), tile
-    scores = np.empty((weights.shape[0], rows.n))
-    cdef double[:, ::1] out = scores
-    cdef Py_ssize_t start = 0, k
+    scores = np.empty(rows.n)
+    cdef double[::1] out = scores
+    cdef Py_ssize_t start = 0
     with nogil:
         while start < rows.n:
             tile = some_rows(&rows, start, TILE)
-            for k in range(weights.shape[0]):
-                project_rows(&tile, &weights[k, 0], offsets[k], &out[k, start])
+            project_rows(&tile, &weights[0], offset, &out[start])
             start += TILE
     return scores
 
@@ -176,25 +175,25 @@ def back_project(matrix, const double[::1] weights):
     return product
 
 
-def project_and_back(matrix, const double[:, ::1] weights, const double[::1] offsets):
-    """For each row w of `weights`: matrix.T @ scores followed by their sum, for scores =
-    matrix @ w - offset. The matrix is read from memory once.
+def project_and_back(matrix, const double[::1] weights, double offset):
+    """matrix.T @ scores followed by their sum, for scores = matrix @ weights - offset.
+
+    The matrix is read from memory once.
     """
     cdef Rows rows = rows_of(matrix), tile
-    products = np.zeros((weights.shape[0], rows.p + 1))
-    cdef double[:, ::1] out = products
+    products = np.zeros(rows.p + 1)
+    cdef double[::1] out = products
     cdef double[TILE] scores
-    cdef Py_ssize_t start = 0, i, k
+    cdef Py_ssize_t start = 0, i
     cdef Py_ssize_t height = 4 * max(1, min(TILE, 2048 // rows.p) // 4)
     if rows.column_step != 1:
         height = TILE
     with nogil:
         while start < rows.n:
             tile = some_rows(&rows, start, height)
-            for k in range(weights.shape[0]):
-                project_rows(&tile, &weights[k, 0], offsets[k], scores)
-                add_back_projection(&tile, scores, &out[k, 0])
-                for i in range(tile.n):
-                    out[k, rows.p] += scores[i]
+            project_rows(&tile, &weights[0], offset, scores)
+            add_back_projection(&tile, scores, &out[0])
+            for i in range(tile.n):
+                out[rows.p] += scores[i]
             start += height
     return products

@@ -12,14 +12,14 @@ def sparse_products(
     scores: Floats,
     back: Floats | None,
 ) -> None: ...
-def sparse_two_products(
+def sparse_many_products(
     values: NDArray[Any],
     columns: NDArray[Any],
     starts: NDArray[Any],
     weights: Floats,
-    scores: Floats,
-    back: Floats,
-) -> None: ...
+    offsets: Floats,
+    with_back: bool,
+) -> list[Floats]: ...
 def sparse_powers(
     values: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], shift: Floats, higher: bool
 ) -> Floats: ...

@@ -5,11 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
-cdef extern from *:
-    """
-    typedef double fclq_duo __attribute__((vector_size(16), aligned(8), may_alias));
-    """
-    ctypedef double duo "fclq_duo"  # two doubles that + - * / act on at once
+from fastclq._base.simd cimport quad, quad_at, quad_put, simd
 
 ctypedef fused position:
     int32_t
@@ -49,23 +45,50 @@ def sparse_products(const floating[::1] values, const position[::1] columns,
                     back[columns[k]] += score * values[k]
 
 
-def sparse_two_products(const floating[::1] values, const position[::1] columns,
-                        const position[::1] starts, const double[:, ::1] weights,
-                        double[:, ::1] scores, double[:, ::1] back):
-    """`sparse_products` for two columns at once, at little more cost: the fetches are shared."""
-    cdef const duo* pairs = <const duo*>&weights[0, 0]
-    cdef duo* out = <duo*>&back[0, 0]
-    cdef duo* both = <duo*>&scores[0, 0]
-    cdef duo score
-    cdef Py_ssize_t i, k
+cdef simd add_many(const floating* values, const position* columns, const position* starts,
+                   Py_ssize_t n, const double* weights, double* scores, double* back) noexcept nogil:
+    cdef quad[2] sums
+    cdef Py_ssize_t i, k, half, at
+    for i in range(n):
+        sums[0], sums[1] = quad_at(scores + 8 * i), quad_at(scores + 8 * i + 4)
+        for k in range(starts[i], starts[i + 1]):
+            for half in range(2):
+                sums[half] += quad_at(weights + 8 * <Py_ssize_t>columns[k] + 4 * half) * (
+                    <double>values[k]
+                )
+        for half in range(2):
+            quad_put(scores + 8 * i + 4 * half, sums[half])
+        for k in range(starts[i], starts[i + 1] if back != NULL else 0):
+            for half in range(2):
+                at = 8 * <Py_ssize_t>columns[k] + 4 * half
+                quad_put(back + at, quad_at(back + at) + sums[half] * <double>values[k])
+
+
+cdef aligned_zeros(Py_ssize_t groups, Py_ssize_t rows):
+    """Each row of eight fills one line of the processor's cache."""
+    memory = np.zeros(8 * groups * rows + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + 8 * groups * rows].reshape(groups, rows, 8)
+
+
+def sparse_many_products(const floating[::1] values, const position[::1] columns,
+                         const position[::1] starts, weights, offsets, bint with_back):
+    """`weights @ matrix.T - offsets[:, None]`, and that times the matrix if `with_back`.
+
+    Eight rows of weights share each fetch.
+    """
+    cdef Py_ssize_t count = len(weights), p = weights.shape[1], n = starts.shape[0] - 1, g
+    cdef Py_ssize_t groups = (count + 7) // 8
+    lanes, scores, back = [aligned_zeros(groups, rows) for rows in (p, n, p * with_back)]
+    for g in range(groups):
+        lanes[g, :, : count - 8 * g] = weights[8 * g : 8 * g + 8].T
+        scores[g, :, : count - 8 * g] = -offsets[8 * g : 8 * g + 8]
+    cdef double[:, :, ::1] given = lanes, out = scores, out_back = back
     with nogil:
-        for i in range(scores.shape[0]):
-            score = both[i]
-            for k in range(starts[i], starts[i + 1]):
-                score += pairs[columns[k]] * <double>values[k]
-            both[i] = score
-            for k in range(starts[i], starts[i + 1]):
-                out[columns[k]] += score * <double>values[k]
+        for g in range(groups if values.shape[0] else 0):
+            add_many(&values[0], &columns[0], &starts[0], n, &given[g, 0, 0], &out[g, 0, 0],
+                     &out_back[g, 0, 0] if with_back else NULL)
+    return [each.swapaxes(1, 2).reshape(8 * groups, -1)[:count] for each in (scores, back)]
 
 
 def sparse_powers(const floating[::1] values, const position[::1] columns,

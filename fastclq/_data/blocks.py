@@ -133,6 +133,8 @@ def missing_cells(block: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 def stack(blocks: Sequence[Any]) -> Any:
+    if len(blocks) == 1:
+        return blocks[0]
     if isinstance(blocks[0], np.ndarray):
         return np.concatenate(blocks)
     from scipy.sparse import vstack
@@ -143,7 +145,7 @@ def stack(blocks: Sequence[Any]) -> Any:
 def project(block: Any, weights: Floats, offset: float = 0.0) -> Floats:
     """`block @ weights - offset`."""
     if isinstance(block, np.ndarray):
-        return _dense.project(block, weights[None], np.array([offset], float))[0]
+        return _dense.project(block, weights, offset)
     scores = np.full(block.shape[0], -offset, float)
     _sparse.sparse_products(block.data, block.indices, block.indptr, weights, scores, None)
     return scores
@@ -158,20 +160,33 @@ def back_project(block: Any, scores: Floats) -> Floats:
     return back
 
 
-def project_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
-    """For one or two rows of `weights`: `back_project` of `project`, then the latter's sum."""
+def project_and_back(block: Any, weights: Floats, offset: float) -> Floats:
+    """`back_project` of `project`, then the latter's sum."""
     if isinstance(block, np.ndarray):
-        return _dense.project_and_back(block, weights, offsets)
+        return _dense.project_and_back(block, weights, offset)
+    scores, back = np.full(block.shape[0], -offset, float), np.zeros(block.shape[1])
+    _sparse.sparse_products(block.data, block.indices, block.indptr, weights, scores, back)
+    return np.append(back, scores.sum())
+
+
+def project_many(block: Any, weights: Floats, offsets: Floats) -> Floats:
+    """A row of scores for each row of `weights`."""
+    if isinstance(block, np.ndarray):
+        return (block @ weights.T).T - offsets[:, None]
     parts = block.data, block.indices, block.indptr
-    scores = np.tile(-offsets, (block.shape[0], 1))
-    sums = np.zeros((block.shape[1] + 1, len(weights)))
-    if len(weights) == 1:
-        _sparse.sparse_products(*parts, weights[0], scores[:, 0], sums[:, 0])
+    return _sparse.sparse_many_products(*parts, weights, offsets, False)[0]
+
+
+def project_many_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
+    """`project_and_back` for each row of `weights`."""
+    if isinstance(block, np.ndarray):
+        block = block.astype(np.float64, copy=False)
+        scores = project_many(block, weights, offsets)
+        back = scores @ block
     else:
-        assert len(weights) == 2
-        _sparse.sparse_two_products(*parts, np.ascontiguousarray(weights.T), scores, sums)
-    sums[-1] = scores.sum(axis=0)
-    return sums.T
+        parts = block.data, block.indices, block.indptr
+        scores, back = _sparse.sparse_many_products(*parts, weights, offsets, True)
+    return np.column_stack([back, scores.sum(axis=1)])
 
 
 def column_powers(block: Any, shift: Floats, *, higher: bool = False) -> Floats:

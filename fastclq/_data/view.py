@@ -23,6 +23,7 @@ from .blocks import (
     read_rows,
     row_cells,
     sparse_rows,
+    stack,
     stored,
     without_repeats,
 )
@@ -67,19 +68,31 @@ class View:
         """The sum of `function(block, *the others' blocks, rows)`."""
         return map_blocks(function, [self, *others], add=True)
 
-    def few_rows(self, rows: slice | NDArray[np.intp]) -> Floats:
-        """A copy of them, as an array."""
-        if isinstance(rows, slice) or not is_dask(self.matrix):
-            matrix = self.matrix[rows]
-            if is_dask(matrix):
-                matrix = as_matrix(matrix.compute(), self.name)
-            return dense(read_rows(matrix, slice(None), self.fill))
+    def gathered(self, rows: slice | NDArray[np.intp]) -> View:
+        """These rows, in memory and as sparse as they are. Only a slice may share its memory."""
+        if not is_dask(self.matrix):
+            matrix = read_rows(self.matrix[rows], slice(None), self.fill)
+        elif isinstance(rows, slice):
+            matrix = as_matrix(self.matrix[rows].compute(), self.name)
+            matrix = read_rows(matrix, slice(None), self.fill)
+        else:
+            matrix = self.map_among(lambda block: block, rows)
+        return View(self.name, matrix, self.workers, columns=self.columns)
+
+    def map_among(self, function: Callable[[Any], Any], rows: NDArray[np.intp]) -> Any:
+        """The rows that `function` makes of these, in their order, from one pass over the view."""
         wanted, order = np.unique(rows, return_inverse=True)
 
-        def among(block: Any, span: slice) -> Floats:
-            return dense(block[wanted[(wanted >= span.start) & (wanted < span.stop)] - span.start])
+        def among(block: Any, span: slice) -> Any:
+            first, last = wanted.searchsorted([span.start, span.stop])
+            whole = last - first == block.shape[0]
+            return function(block if whole else block[wanted[first:last] - span.start])
 
-        return np.concatenate(self.map(among))[order]
+        return stack(self.map(among))[order]
+
+    def few_rows(self, rows: slice | NDArray[np.intp]) -> Floats:
+        """A copy of them, as an array."""
+        return dense(self.gathered(rows).matrix)
 
     def first_row(self) -> Floats:
         return self.few_rows(slice(1))[0]

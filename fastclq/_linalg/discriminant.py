@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats
 from ._ridge import inverse_root, left_out
-from .pooled import Ridge, Sizes, choose_ridge
+from .pooled import Groups, Ridge, Sizes, choose_ridge
 
 BORROWED_ROWS = 0.5  # for each column, the rows' worth of scatter that other groups lend a pair
 ENDLESS_RIDGE = 1e12  # of the scatter, which it leaves no say
@@ -31,21 +31,11 @@ class _Solved(NamedTuple):
     leverage: Floats  # each residual's product with itself under A^-1
 
 
-def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterator[Discriminant]:
-    """For the pairs (0, 1), (0, 2) and so on, from complete rows that are roughly centred.
-
-    Rows whose code is -1 play no part.
-    """
-    order = codes.argsort(kind="stable")[np.count_nonzero(codes < 0) :]
-    codes, residuals = codes[order], rows.take(order, axis=0)
-    sizes, means = np.bincount(codes, minlength=groups), np.zeros((groups, rows.shape[1]))
-    spans = [slice(*ends) for ends in pairwise([0, *sizes.cumsum().tolist()])]
-    for span, mean in zip(spans, means, strict=True):
-        mean += np.ones(span.stop - span.start) @ residuals[span] / max(span.stop - span.start, 1)
-        residuals[span] -= mean
-    means -= sizes @ means / len(order)
-    ridge = choose_ridge(residuals, means[sizes > 0], sizes[sizes > 0], rows)
-    lent = 1.0 if ridge is None or groups == 2 else lent_share(*residuals.shape)
+def discriminants(groups: Groups) -> Iterator[Discriminant]:
+    """For the pairs (0, 1), (0, 2) and so on."""
+    _, order, codes, sizes, spans, means, residuals, _ = groups
+    ridge, count = choose_ridge(groups), len(sizes)
+    lent = 1.0 if ridge is None or count == 2 else lent_share(*residuals.shape)
     if ridge is None or lent == 1:
         solved, leverage = _pooled(residuals, means, sizes, ridge)
         towards, among = residuals @ solved.T, solved @ means.T
@@ -54,12 +44,12 @@ def discriminants(rows: Floats, codes: NDArray[np.int16], groups: int) -> Iterat
         scatters = [residuals[span].T @ residuals[span] * ((1 - lent) * scale) for span in spans]
         shared = _with_ridge(ridge.products - sum(scatters), ridge)
     places = np.arange(len(order))
-    for i, j in combinations(range(groups), 2):
+    for i, j in combinations(range(count), 2):
         if min(sizes[i], sizes[j]) == 0:
-            yield Discriminant(np.zeros(rows.shape[1]), np.empty(0, np.intp), np.empty(0))
+            yield Discriminant(np.zeros(means.shape[1]), np.empty(0, np.intp), np.empty(0))
             continue
         # Other groups' rows can flatter themselves only where their scatter counts in full.
-        everyone = groups == 2 or (ridge is not None and lent == 1)
+        everyone = count == 2 or (ridge is not None and lent == 1)
         used = places if everyone else np.concatenate([places[spans[i]], places[spans[j]]])
         if ridge is None or lent == 1:
             products = leverage[used], towards.take(used, axis=0), among

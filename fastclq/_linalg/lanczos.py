@@ -37,8 +37,8 @@ def first_component(view: View, center: Floats, scale: Floats) -> tuple[Floats, 
 
 
 def times_covariance(view: View, center: Floats, weights: Floats) -> Floats:
-    offsets = blocks.project(weights[None], center)
-    [sums] = view.total(lambda block, _: blocks.project_and_back(block, weights[None], offsets))
+    [offset] = blocks.project(weights[None], center)
+    sums = view.total(lambda block, _: blocks.project_and_back(block, weights, offset))
     return (sums[:-1] - center * sums[-1]) / view.n
 
 

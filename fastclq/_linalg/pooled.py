@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,17 @@ COARSE = 0.2  # of the span of the groups' means: the least step between a marke
 Sizes = NDArray[np.intp]
 
 
+class Groups(NamedTuple):
+    rows: Floats
+    order: NDArray[np.intp]  # the rows that are learned from, group by group, and their
+    codes: NDArray[np.int16]
+    sizes: Sizes
+    spans: list[slice]  # of each group in that order
+    means: Floats  # about the overall mean
+    residuals: Floats
+    within: Floats  # each column's sum of their squares
+
+
 class Ridge(NamedTuple):
     error: float
     scale: Floats  # of each column, which makes the total scatter one
@@ -34,13 +46,24 @@ class Ridge(NamedTuple):
     products: Floats
 
 
-def choose_ridge(residuals: Floats, means: Floats, sizes: Sizes, rows: Floats) -> Ridge | None:
-    """None if the noise is isotropic. The `rows`' residuals are sorted by group; none is empty.
-
-    Neither the columns as given nor the standardised ones are safe alone.
-    """
-    n, width = residuals.shape
+def grouped(rows: Floats, codes: NDArray[np.int16], count: int) -> Groups:
+    """From complete rows that are roughly centred. Those whose code is -1 play no part."""
+    order = codes.argsort(kind="stable")[np.count_nonzero(codes < 0) :]
+    codes, residuals = codes[order], rows.take(order, axis=0)
+    sizes, means = np.bincount(codes, minlength=count), np.zeros((count, rows.shape[1]))
+    spans = [slice(*ends) for ends in pairwise([0, *sizes.cumsum().tolist()])]
+    for span, mean in zip(spans, means, strict=True):
+        mean += np.ones(span.stop - span.start) @ residuals[span] / max(span.stop - span.start, 1)
+        residuals[span] -= mean
+    means -= sizes @ means / len(order)
     within = np.einsum("ik,ik->k", residuals, residuals)
+    return Groups(rows, order, codes, sizes, spans, means, residuals, within)
+
+
+def choose_ridge(groups: Groups) -> Ridge | None:
+    """None if the noise is isotropic. Neither plain nor standardised columns are safe alone."""
+    rows, _, _, sizes, _, means, residuals, within = groups
+    (n, width), means, sizes = residuals.shape, means[sizes > 0], sizes[sizes > 0]
     total = within + sizes @ (means * means)
     varying = total > 0
     if not varying.any() or _isotropic(residuals, means, within):
@@ -84,7 +107,7 @@ def _by_rows(residuals: Floats, means: Floats, sizes: Sizes, scale: Floats) -> R
     reduced = Tridiagonal(products, centers @ rows.T)
     ridges = _ridges(reduced, len(rows) - len(sizes))
     traces, inside, noise = reduced.solve(ridges)
-    first, second = _pairs(len(sizes))
+    first, second = pairs(len(sizes))
     among = centers @ centers.T
     squared_gaps = among[first, first] + among[second, second] - 2 * among[first, second]
     spent = len(rows) - ridges * traces - len(sizes) / (1 + ridges)
@@ -105,7 +128,7 @@ def _errors(spent: Floats, reach: Floats, noise: Floats, sizes: Sizes) -> Floats
     `noise` the scatter of the scores.
     """
     freedom = max(sizes.sum() - len(sizes), 1)
-    first, second = sizes[_pairs(len(sizes))]
+    first, second = sizes[pairs(len(sizes))]
     share = spent[:, None] / freedom
     distance = np.maximum(reach * np.maximum(1 - share, 1e-9) - share * (1 / first + 1 / second), 0)
     variance = noise / freedom + 1e-300
@@ -114,7 +137,8 @@ def _errors(spent: Floats, reach: Floats, noise: Floats, sizes: Sizes) -> Floats
 
 
 @cache
-def _pairs(count: int) -> Sizes:
+def pairs(count: int) -> Sizes:
+    """The first and the second group of (0, 1), (0, 2) and so on."""
     return np.array(np.triu_indices(count, 1))
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,10 @@ ONE_PASS_COLUMNS = 64  # up to here the covariance gives one component sooner th
 CROWD = 500  # fewer rows than this hold no more clusters than the first 24 components show
 WEIGHTS_HELD = 2**19  # for the components of a few columns, each as wide as the view
 GRAM_COLUMNS = 256  # and up to here, several sooner than passes over the data do
+# Up to this many rows, and the root of SHORT times the columns, the rows' products are quickest.
+GRAM_ROWS, SHORT = 200, 40
+FEWEST = 24  # components
+SLAB = 512  # rows that are centred at once, and stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -108,10 +111,13 @@ def principal_components(
 def leading_components(
     view: View, moments: Moments, scales: Sequence[Floats], seed: int
 ) -> list[Components]:
-    """At least 24 components of the columns times each of `scales`, in a few passes."""
+    """At least FEWEST components of the columns times each of `scales`, in a few passes."""
     mean, varying = moments.mean, np.flatnonzero(scales[0])
     if len(varying) <= ONE_PASS_COLUMNS:
         return components_among(view, varying, scales)
+    if view.n <= min(GRAM_ROWS, math.sqrt(SHORT * len(varying))):
+        return _from_rows(view.few_rows(slice(None)), mean, scales)
+    kept = slice(None) if len(varying) == view.p else varying
 
     def widened(rows: Floats) -> Floats:
         if len(varying) == view.p:
@@ -122,30 +128,45 @@ def leading_components(
 
     def by_passes(rows: Floats) -> Floats:
         weights = widened(rows)
-
-        def there_and_back(block: Any, _: slice) -> Floats:
-            scores = _scores(block, weights, mean)
-            return (scores @ block)[:, varying] - np.outer(scores.sum(axis=1), mean[varying])
-
-        return view.total(there_and_back) / view.n
+        offsets = weights @ mean
+        sums = view.total(lambda block, _: blocks.project_many_and_back(block, weights, offsets))
+        return (sums[:, :-1] - sums[:, -1:] * mean)[:, kept] / view.n
 
     def products(block: Floats, _: slice) -> Floats:
-        centred = block - mean
-        return centred.T @ centred
+        total = np.zeros((view.p, view.p))
+        for start in range(0, len(block), SLAB):
+            centred = block[start : start + SLAB] - mean
+            total += centred.T @ centred
+        return total
 
     def crowded(values: Floats) -> bool:
+        if view.n <= CROWD:
+            return False
         left = len(varying) - values.shape[1]
         noise = (np.square(scales) @ moments.variance - values.sum(axis=1)) / left
-        return view.n > CROWD and bool((values[:, 0] > noise_limit(noise, left, view.n)).all())
+        return bool((values[:, 0] > noise_limit(noise, left, view.n)).all())
 
     multiply: Callable[[Floats], Floats] = by_passes
-    if view.p <= min(GRAM_COLUMNS, view.n):
-        multiply = (view.total(products)[np.ix_(varying, varying)] / view.n).__rmatmul__
-    pairs = leading_eigenpairs(multiply, np.array(scales)[:, varying], crowded, seed)
+    if view.p <= min(GRAM_COLUMNS, 2 * view.n):
+        multiply = (view.total(products)[kept][:, kept] / view.n).__rmatmul__
+    pairs = leading_eigenpairs(multiply, np.array(scales)[:, kept], crowded, seed)
     return [
         _components(variances, widened(directions), scale)
         for (variances, directions), scale in zip(pairs, scales, strict=True)
     ]
+
+
+def _from_rows(rows: Floats, mean: Floats, scales: Sequence[Floats]) -> list[Components]:
+    """Exactly, from the products of the rows, which are overwritten."""
+    found = []
+    rows -= mean
+    for scale in scales:
+        scaled = rows * scale
+        values, mixes = np.linalg.eigh(scaled @ scaled.T)
+        values, mixes = values[-FEWEST:], mixes[:, -FEWEST:]
+        mixes = mixes / np.sqrt(np.maximum(values, 1e-14 * values[-1]))
+        found.append(_components(values / len(rows), mixes.T @ scaled, scale))
+    return found
 
 
 def noise_limit(variance: Floats, columns: int | NDArray[np.intp], n: int) -> Floats:
@@ -169,11 +190,9 @@ def components_among(
 
 def project_all(view: View, weights: Floats, center: Floats) -> Floats:
     """A row of scores for each row of `weights`."""
-    return np.hstack(view.map(lambda block, _: _scores(block, weights, center)))
-
-
-def _scores(block: Any, weights: Floats, center: Floats) -> Floats:
-    return (block @ weights.T).T - (weights @ center)[:, None]
+    offsets = weights @ center
+    parts = view.map(lambda block, _: blocks.project_many(block, weights, offsets))
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 def _components(variances: Floats, directions: Floats, scale: Floats) -> Components:
