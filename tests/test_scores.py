@@ -101,6 +101,11 @@ def test_markers_are_chosen_anew_without_each_row():
         assert pull == pytest.approx((x[row] - x.mean(0)) @ change)
 
 
+def test_a_column_that_is_constant_in_both_groups_is_no_marker():
+    x = np.c_[np.random.default_rng(0).normal(size=(70, 5)), np.tile(np.arange(50) / 7, (70, 1))]
+    assert not Markers(x, 31).weights[5:].any()
+
+
 @pytest.mark.parametrize("noise", ["isotropic", "correlated", "mixed units"])
 def test_separation_is_near_the_best_possible(noise):
     x, codes = draw(0, 600, 40, apart=5)

@@ -26,7 +26,6 @@ def tells_apart(space: Space, features: Features, members: Subjects, peers: Subj
     table = table[:, (table != table[0]).any(axis=0)]
     if table.shape[1] == 0:
         return False
-    table -= table.mean(axis=0)
     [fit] = discriminants(grouped(table, codes[rows], 2))
     places = np.einsum("ik,k->i", table, fit.weights)
     at_top = places == places.max()

@@ -11,7 +11,7 @@ from .._linalg.discriminant import discriminants
 from .._linalg.markers import Markers
 from .._linalg.pooled import grouped, pairs
 from .axis import Axis, measure_axis, plainly_better
-from .clustering import Subjects
+from .clustering import Codes, Subjects
 from .lineup import arbitrary_direction
 from .sample import Sample
 
@@ -45,23 +45,26 @@ class Boundaries(NamedTuple):
 def learn_boundaries(sample: Sample, trusted: NDArray[np.bool_], has_gaps: bool) -> Boundaries:
     """Subjects that a first fit shows to be plainly miscoded have no part in the second."""
     missing = np.isnan(sample.table) if has_gaps else None
-    filled = sample.table if missing is None else np.where(missing, 0, sample.table)
-    fit = partial(_fit, sample, filled, missing, _ties(filled))
+    fit = partial(_fit, sample, missing, _ties(sample.table))
     boundaries, miscoded = fit(trusted)
     return fit(trusted & ~miscoded)[0] if (miscoded & trusted).any() else boundaries
 
 
 def _fit(
     sample: Sample,
-    filled: Floats,
     missing: NDArray[np.bool_] | None,
     ties: Subjects | None,
     trusted: NDArray[np.bool_],
 ) -> tuple[Boundaries, NDArray[np.bool_]]:
-    count, (rows, width) = sample.clusters, filled.shape
+    count, (rows, width) = sample.clusters, sample.table.shape
     trusted = sample.with_majorities(trusted)
-    center, means, between, table = _centered(sample, filled, missing, trusted)
-    groups = grouped(table, np.where(trusted, sample.codes, np.int16(-1)), count)
+    codes = np.where(trusted, sample.codes, np.int16(-1))
+    if missing is None:
+        groups = grouped(table := sample.table, codes, count)
+        center, means, between = groups.center, groups.means, groups.sizes @ groups.means**2
+    else:
+        center, means, between, table = _filled(sample, missing, codes)
+        groups = grouped(table, codes, count)
 
     first, second = pairs(count)
     weights, pulls = np.zeros((len(first), width)), np.zeros((len(first), rows))
@@ -76,9 +79,9 @@ def _fit(
         both = np.concatenate([everyone[sample.groups[i]], everyone[sample.groups[j]]])
         own = read = table if count == 2 else table.take(both, axis=0)
         if missing is not None:
-            read = np.where(missing[both], halfway[pair], own)
+            read = np.where(missing[both], center + halfway[pair], own)
         size = sample.sizes[i]
-        measure = partial(_measured, read, both, size, ties, rows)
+        measure = partial(_measured, read, center, both, size, ties, rows)
         # One column needs no direction, so no one can flatter it.
         rule = measure(fit.weights, fit.rows, fit.pulls * (width > 1))
         if 1 < width > len(both) / ROWS_PER_COLUMN and min(groups.sizes[i], groups.sizes[j]) > 2:
@@ -115,28 +118,25 @@ def _fit(
     return boundaries, miscoded
 
 
-def _centered(
-    sample: Sample, table: Floats, missing: NDArray[np.bool_] | None, trusted: NDArray[np.bool_]
+def _filled(
+    sample: Sample, missing: NDArray[np.bool_], codes: Codes
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The trusted rows' mean; about it, the clusters' means, their scatter and the table."""
-    member = ((sample.codes == np.arange(sample.clusters)[:, None]) & trusted).astype(np.float64)
-    present = member.sum(axis=1, keepdims=True)
-    if missing is not None:
-        present = present - member @ missing
+    """The coded cells' mean, the clusters' means and scatter about it, and the table filled."""
+    member = (codes == np.arange(sample.clusters)[:, None]).astype(np.float64)
+    table, present = np.where(missing, 0, sample.table), member @ ~missing
     sums = member @ table
     center = sums.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
     means = (sums / np.maximum(present, 1) - center) * (present > 0)
     between = (present * means * means).sum(axis=0)
     if sample.features.marked is not None:  # their marks say what a missing cell means
         means[:, sample.features.marked] = 0
-    table = table - center
-    if missing is not None:
-        table[missing] = 0
+    np.copyto(table, center, where=missing)
     return center, means, between, table
 
 
 def _measured(
     read: Floats,
+    center: Floats,
     both: Subjects,
     size: int,
     ties: Subjects | None,
@@ -150,11 +150,16 @@ def _measured(
     everyone[rows] = pulls
     if ties is not None:
         everyone = np.bincount(ties, everyone)[ties] / np.bincount(ties)[ties]
-    return _Rule(weights, everyone, measure_axis(read @ weights + everyone[both], size))
+    scores = read @ weights - center @ weights + everyone[both]
+    return _Rule(weights, everyone, measure_axis(scores, size))
 
 
 def _ties(table: Floats) -> Subjects | None:
     """A number that equal rows share, if any are equal."""
-    places = np.einsum("ik,k->i", table, arbitrary_direction(table.shape[1]))
+    direction = arbitrary_direction(table.shape[1])
+    places = np.einsum("ik,k->i", table, direction)
+    gapped = np.flatnonzero(np.isnan(places))
+    if len(gapped):
+        places[gapped] = np.einsum("ik,k->i", np.nan_to_num(table[gapped]), direction)
     ordered = np.sort(places)
     return ordered.searchsorted(places) if (ordered[1:] == ordered[:-1]).any() else None

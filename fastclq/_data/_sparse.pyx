@@ -46,7 +46,8 @@ def sparse_products(const floating[::1] values, const position[::1] columns,
 
 
 cdef simd add_many(const floating* values, const position* columns, const position* starts,
-                   Py_ssize_t n, const double* weights, double* scores, double* back) noexcept nogil:
+                   Py_ssize_t n, const double* weights, double* scores,
+                   double* back) noexcept nogil:
     cdef quad[2] sums
     cdef Py_ssize_t i, k, half, at
     for i in range(n):

@@ -33,7 +33,7 @@ class _Solved(NamedTuple):
 
 def discriminants(groups: Groups) -> Iterator[Discriminant]:
     """For the pairs (0, 1), (0, 2) and so on."""
-    _, order, codes, sizes, spans, means, residuals, _ = groups
+    _, order, codes, sizes, spans, _, means, residuals, _ = groups
     ridge, count = choose_ridge(groups), len(sizes)
     lent = 1.0 if ridge is None or count == 2 else lent_share(*residuals.shape)
     if ridge is None or lent == 1:

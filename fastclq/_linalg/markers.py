@@ -16,6 +16,7 @@ class Markers:
     """Weights under which the means of the first `size` rows and the others are one apart."""
 
     def __init__(self, rows: Floats, size: int) -> None:
+        rows = rows - rows[0]  # or rounding would pass for a gap in a constant column
         self.rows, self.sizes = rows, np.array([size, len(rows) - size])
         means = np.stack([rows[:size].mean(axis=0), rows[size:].mean(axis=0)])
         self.residuals = rows - means.repeat(self.sizes, axis=0)

@@ -32,7 +32,8 @@ class Groups(NamedTuple):
     codes: NDArray[np.int16]
     sizes: Sizes
     spans: list[slice]  # of each group in that order
-    means: Floats  # about the overall mean
+    center: Floats
+    means: Floats  # about it
     residuals: Floats
     within: Floats  # each column's sum of their squares
 
@@ -47,22 +48,25 @@ class Ridge(NamedTuple):
 
 
 def grouped(rows: Floats, codes: NDArray[np.int16], count: int) -> Groups:
-    """From complete rows that are roughly centred. Those whose code is -1 play no part."""
+    """From complete rows. Those whose code is -1 play no part."""
     order = codes.argsort(kind="stable")[np.count_nonzero(codes < 0) :]
     codes, residuals = codes[order], rows.take(order, axis=0)
     sizes, means = np.bincount(codes, minlength=count), np.zeros((count, rows.shape[1]))
     spans = [slice(*ends) for ends in pairwise([0, *sizes.cumsum().tolist()])]
+    origin = residuals[0].copy()  # about which a constant column is zero, with no rounding
+    residuals -= origin
     for span, mean in zip(spans, means, strict=True):
         mean += np.ones(span.stop - span.start) @ residuals[span] / max(span.stop - span.start, 1)
         residuals[span] -= mean
-    means -= sizes @ means / len(order)
+    center = sizes @ means / len(order)
+    means = (means - center) * (sizes > 0)[:, None]
     within = np.einsum("ik,ik->k", residuals, residuals)
-    return Groups(rows, order, codes, sizes, spans, means, residuals, within)
+    return Groups(rows, order, codes, sizes, spans, origin + center, means, residuals, within)
 
 
 def choose_ridge(groups: Groups) -> Ridge | None:
     """None if the noise is isotropic. Neither plain nor standardised columns are safe alone."""
-    rows, _, _, sizes, _, means, residuals, within = groups
+    rows, _, _, sizes, _, _, means, residuals, within = groups
     (n, width), means, sizes = residuals.shape, means[sizes > 0], sizes[sizes > 0]
     total = within + sizes @ (means * means)
     varying = total > 0
