@@ -49,16 +49,6 @@ cdef simd deepen(const double* below, Py_ssize_t half, double penalty, double* d
         depth[0], place[0] = deepest, 3 * half + (j + end) / 2.0
 
 
-cdef inline Py_ssize_t count_below(const double* rising, Py_ssize_t size,
-                                   double value) noexcept nogil:
-    cdef Py_ssize_t low = 0, half
-    while size > 1:
-        half = size >> 1
-        low += half * (rising[low + half] < value)
-        size -= half
-    return low + (rising[low] < value)
-
-
 cdef inline double quantile(const double* rising, Py_ssize_t size, double level) noexcept nogil:
     cdef double rank = min(max(level * size - 0.5, 0), size - 1)
     cdef Py_ssize_t j = <Py_ssize_t>rank

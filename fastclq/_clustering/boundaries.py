@@ -10,7 +10,7 @@ from .._data.view import Floats
 from .._linalg.discriminant import discriminants
 from .._linalg.markers import Markers
 from .._linalg.pooled import grouped, pairs
-from .axis import Axis, measure_axis, plainly_better
+from ._axis import Axis, measure_axis, plainly_better
 from .clustering import Codes, Subjects
 from .lineup import arbitrary_direction
 from .sample import Sample
