@@ -12,8 +12,8 @@ from fastclq._clustering.labelled import exact_clusters, given_clusters, labelle
 from fastclq._clustering.scores import one_cluster, score_clusters
 from fastclq._data.counts import normalized
 from fastclq._data.inputs import as_view
+from fastclq._linalg._markers import Markers
 from fastclq._linalg.discriminant import discriminants, lent_share
-from fastclq._linalg.markers import Markers
 from fastclq._linalg.pooled import RIDGES, _errors, choose_ridge, grouped
 from fastclq._linalg.space import Space
 
@@ -93,17 +93,26 @@ def test_the_ridge_is_the_one_that_eigenvectors_give(n, p, count):
 
 def test_markers_are_chosen_anew_without_each_row():
     x = np.random.default_rng(0).normal(size=(14, 500))
-    markers = Markers(x, 5)
+    first, everyone = np.arange(14) < 5, np.full(14, True)
+    beyond_luck = 1.3 * np.sqrt((500 ** (2 / 11) - 1) * (1 / 5 + 1 / 9))
+
+    def weights(kept):
+        groups = x[kept & first], x[kept & ~first]
+        spread = np.sqrt(sum(len(group) * group.var(0) for group in groups) + 0.14 * x.var(0))
+        t = (groups[0].mean(0) - groups[1].mean(0)) / spread
+        excess = np.maximum(abs(t) - min(0.6 * abs(t).max(), beyond_luck), 0) * np.sign(t)
+        return excess / spread / (excess @ t)
+
+    markers = Markers(x, np.arange(14), 5)
+    assert markers.weights == pytest.approx(weights(everyone))
     for row, pull in enumerate(markers.pulls()):
-        rest = Markers(np.delete(x, row, axis=0), 5 - (row < 5))
-        rest.floor, rest.beyond_luck = markers.floor, markers.beyond_luck
-        change = rest._weights(rest.gap, rest.scatter) - markers.weights
+        change = weights(np.arange(14) != row) - markers.weights
         assert pull == pytest.approx((x[row] - x.mean(0)) @ change)
 
 
 def test_a_column_that_is_constant_in_both_groups_is_no_marker():
     x = np.c_[np.random.default_rng(0).normal(size=(70, 5)), np.tile(np.arange(50) / 7, (70, 1))]
-    assert not Markers(x, 31).weights[5:].any()
+    assert not Markers(x, np.arange(70), 31).weights[5:].any()
 
 
 @pytest.mark.parametrize("noise", ["isotropic", "correlated", "mixed units"])

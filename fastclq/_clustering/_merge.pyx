@@ -6,9 +6,10 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+from fastclq._base.simd cimport simd
 from fastclq._clustering._pair cimport Points, room_for_pair, score_pair
 from fastclq._clustering._valley cimport Valley, find_valley
-from fastclq._clustering.points cimport add_scaled, squared_distance
+from fastclq._clustering.points cimport center_and_scatter, squared_distance
 
 # studies/clusters.py measures what these constants give. A valley between sides that lie SEPARATION
 # apart must be DEPTH deep among FEW points. That rises by RISE for each factor of e more points,
@@ -74,6 +75,12 @@ cdef void sort_roughly(const double* scores, Py_ssize_t n, uint32_t* keys,
         rising[i] = single
 
 
+cdef simd describe(const Points* points, const Py_ssize_t* rows, Py_ssize_t size, double* center,
+                   double* variance) noexcept nogil:
+    cdef double scatter = center_and_scatter(points.values, points.width, rows, size, center)
+    variance[0] = scatter / max(size, 1)
+
+
 cdef class Groups:
     cdef Points points
     cdef Py_ssize_t count
@@ -104,17 +111,9 @@ cdef class Groups:
 
     cdef void locate(self, Py_ssize_t group) noexcept nogil:
         """Its centre, variance and distances from the others. An empty group is infinitely far."""
-        cdef Py_ssize_t width = self.points.width, size = self.sizes[group], i, k, row
+        cdef Py_ssize_t width = self.points.width, size = self.sizes[group], k
         cdef double* center = &self.centers[group, 0]
-        memset(center, 0, width * sizeof(double))
-        for i in range(size):
-            row = self.members[group, i]
-            add_scaled(center, self.points.values + row * width, 1.0 / size, width)
-        cdef double total = 0
-        for i in range(size):
-            row = self.members[group, i]
-            total += squared_distance(center, self.points.values + row * width, width)
-        self.variances[group] = total / max(size, 1)
+        describe(&self.points, &self.members[group, 0], size, center, &self.variances[group])
         for k in range(self.count):
             self.distances[group, k] = self.distances[k, group] = (
                 squared_distance(center, &self.centers[k, 0], width)

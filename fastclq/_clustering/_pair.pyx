@@ -6,7 +6,7 @@ from libc.string cimport memset
 import numpy as np
 
 from fastclq._base.simd cimport QUAD_ZERO, quad, quad_at, quad_sum, simd
-from fastclq._clustering.points cimport WIDEST, add_scaled, inner
+from fastclq._clustering.points cimport WIDEST, add_scaled, find_center, inner
 
 # The covariance is shrunk towards an isotropic one, as if by this many points a coordinate.
 cdef double PRIOR = 8
@@ -78,12 +78,9 @@ cdef simd score(const Points* points, const Py_ssize_t* rows, Py_ssize_t first, 
     cdef double* slabs = root + width * width
     cdef double* slab
     cdef double trace = 0, ridge, length = 0, sign
-    memset(means, 0, sizeof(means))
     memset(scatter, 0, width * width * sizeof(double))
-    for i in range(first):
-        add_scaled(means[0], points.values + rows[i] * width, 1.0 / first, width)
-    for i in range(first, count):
-        add_scaled(means[1], points.values + rows[i] * width, 1.0 / (count - first), width)
+    find_center(points.values, width, rows, first, means[0])
+    find_center(points.values, width, rows + first, count - first, means[1])
     memset(slabs + (count - 1) // SLAB * SLAB * width, 0, SLAB * width * sizeof(double))
     for number in range((count - 1) // SLAB + 1):
         start = number * SLAB

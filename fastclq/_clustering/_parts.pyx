@@ -4,17 +4,20 @@ Points lie in the rows of an array whose width is a multiple of four.
 """
 
 from libc.math cimport INFINITY, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
 from fastclq._base.simd cimport simd
-from fastclq._clustering.points cimport WIDEST, add_scaled, inner, squared_distance
+from fastclq._clustering.points cimport (
+    WIDEST, add_scaled, center_and_scatter, inner, squared_distance
+)
 
 cdef enum:
     POWER_STEPS = 3  # towards a part's longest axis; the steps of 2-means finish the job
     TWO_MEANS_STEPS = 3
     LLOYD_STEPS = 3
+    SLAB = 32  # points that meet each centre together
 
 
 cdef struct Parts:
@@ -32,15 +35,10 @@ cdef inline const double* point(const Parts* parts, Py_ssize_t place) noexcept n
 
 
 cdef inline void describe(Parts* parts, Py_ssize_t part) noexcept nogil:
-    cdef Py_ssize_t i, width = parts.width, start = parts.starts[part], size = parts.sizes[part]
-    cdef double* center = parts.centers + part * width
-    cdef double scatter = 0
-    memset(center, 0, width * sizeof(double))
-    for i in range(start, start + size):
-        add_scaled(center, point(parts, i), 1.0 / size, width)
-    for i in range(start, start + size):
-        scatter += squared_distance(point(parts, i), center, width)
-    parts.scatters[part] = scatter
+    parts.scatters[part] = center_and_scatter(
+        parts.points, parts.width, parts.order + parts.starts[part], parts.sizes[part],
+        parts.centers + part * parts.width
+    )
 
 
 cdef inline void longest_axis(const Parts* parts, Py_ssize_t part, double* axis) noexcept nogil:
@@ -114,40 +112,51 @@ cdef simd divide(Parts* parts, Py_ssize_t* count, Py_ssize_t most) noexcept nogi
             parts.scatters[widest] = 0
 
 
-cdef simd settle(Parts* parts, Py_ssize_t n, Py_ssize_t count, double* across,
+cdef inline void find_nearest(const double* slab, const double* centers, const double* halves,
+                              Py_ssize_t count, Py_ssize_t width, double* best) noexcept nogil:
+    """For SLAB points whose coordinates lie side by side."""
+    cdef double[SLAB] least, costs
+    cdef Py_ssize_t i, j, k
+    cdef double along
+    for i in range(SLAB):
+        least[i], best[i] = INFINITY, 0
+    for k in range(count):
+        for i in range(SLAB):
+            costs[i] = halves[k]
+        for j in range(width):
+            along = centers[k * width + j]
+            for i in range(SLAB):
+                costs[i] -= along * slab[j * SLAB + i]
+        for i in range(SLAB):
+            best[i] = <double>k if costs[i] < least[i] else best[i]
+            least[i] = costs[i] if costs[i] < least[i] else least[i]
+
+
+cdef simd settle(Parts* parts, Py_ssize_t n, Py_ssize_t count, double* last,
                  Py_ssize_t* codes) noexcept nogil:
-    """Lloyd's steps. `across` is room for the centres in columns, and two rows more."""
-    cdef Py_ssize_t i, j, k, best, width = parts.width
-    cdef double* halves = across + width * count
-    cdef double* costs = halves + count
-    cdef const double* row
-    cdef double least
+    """Lloyd's steps. `last` is room for the centres, and a number more for each."""
+    cdef Py_ssize_t i, j, k, start, width = parts.width
+    cdef double* halves = last + width * count
+    cdef double[SLAB * WIDEST] slab
+    cdef double[SLAB] best
+    memset(slab, 0, sizeof(slab))
     for _ in range(LLOYD_STEPS):
-        for k in range(count):
-            row = parts.centers + k * width
-            halves[k] = inner(row, row, width) / 2 if parts.sizes[k] else INFINITY
-            for j in range(width):
-                across[j * count + k] = row[j] if parts.sizes[k] else 0
-            parts.sizes[k] = 0
+        memcpy(last, parts.centers, count * width * sizeof(double))
         memset(parts.centers, 0, count * width * sizeof(double))
-        for i in range(n):
-            row = parts.points + i * width
-            for k in range(count):
-                costs[k] = halves[k]
-            for j in range(0, width, 4):
-                for k in range(count):
-                    costs[k] -= (
-                        (row[j] * across[j * count + k] + row[j + 1] * across[(j + 1) * count + k])
-                        + (row[j + 2] * across[(j + 2) * count + k]
-                           + row[j + 3] * across[(j + 3) * count + k])
-                    )
-            best, least = 0, costs[0]
-            for k in range(1, count):
-                best = k if costs[k] < least else best
-                least = min(least, costs[k])
-            codes[i] = best
-            parts.sizes[best] += 1
-            add_scaled(parts.centers + best * width, row, 1, width)
+        for k in range(count):
+            halves[k] = inner(last + k * width, last + k * width, width) / 2
+            halves[k], parts.sizes[k] = halves[k] if parts.sizes[k] else INFINITY, 0
+        start = 0
+        while start < n:
+            for i in range(min(SLAB, n - start)):
+                for j in range(width):
+                    slab[j * SLAB + i] = parts.points[(start + i) * width + j]
+            find_nearest(slab, last, halves, count, width, best)
+            for i in range(start, min(start + SLAB, n)):
+                codes[i] = k = <Py_ssize_t>best[i - start]
+                parts.sizes[k] += 1
+                add_scaled(parts.centers + k * width, parts.points + i * width, 1, width)
+            start += SLAB
         for k in range(count):
             for j in range(width):
                 parts.centers[k * width + j] /= max(parts.sizes[k], 1)
@@ -160,7 +169,7 @@ def cut_into_parts(const double[:, ::1] points, codes, Py_ssize_t most):
     cdef Py_ssize_t count = np.count_nonzero(counts)
     cdef Py_ssize_t[::1] order = np.argsort(codes, kind="stable"), sizes = counts
     cdef Py_ssize_t[::1] starts = counts.cumsum() - counts
-    cdef double[::1] room = np.empty(most * (2 * width + 3))
+    cdef double[::1] room = np.empty(most * (2 * width + 2))
     found = np.empty(n, np.intp)
     cdef Py_ssize_t[::1] out = found
     cdef Parts parts = Parts(&points[0, 0], width, &order[0], &starts[0], &sizes[0], &room[most],

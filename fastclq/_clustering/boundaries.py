@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
+from .._linalg._markers import Markers
 from .._linalg.discriminant import discriminants
-from .._linalg.markers import Markers
 from .._linalg.pooled import grouped, pairs
 from ._axis import Axis, measure_axis, plainly_better
 from .clustering import Codes, Subjects
@@ -77,18 +77,18 @@ def _fit(
             offsets[pair] = -1.0 if sample.sizes[i] else 1.0
             continue
         both = np.concatenate([everyone[sample.groups[i]], everyone[sample.groups[j]]])
-        own = read = table if count == 2 else table.take(both, axis=0)
+        read = table if count == 2 else table.take(both, axis=0)
         if missing is not None:
-            read = np.where(missing[both], center + halfway[pair], own)
+            read = np.where(missing[both], center + halfway[pair], read)
         size = sample.sizes[i]
         measure = partial(_measured, read, center, both, size, ties, rows)
         # One column needs no direction, so no one can flatter it.
         rule = measure(fit.weights, fit.rows, fit.pulls * (width > 1))
         if 1 < width > len(both) / ROWS_PER_COLUMN and min(groups.sizes[i], groups.sizes[j]) > 2:
-            inside = trusted[both]
-            markers = Markers(own[inside], int(groups.sizes[i]))
+            inside = both[trusted[both]]
+            markers = Markers(np.ascontiguousarray(table), inside, int(groups.sizes[i]))
             if plainly_better(measure_axis(read @ markers.weights, size), rule.axis, size):
-                rival = measure(markers.weights, both[inside], markers.pulls())
+                rival = measure(markers.weights, inside, markers.pulls())
                 rule = rival if plainly_better(rival.axis, rule.axis, size) else rule
 
         axis = rule.axis

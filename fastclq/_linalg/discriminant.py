@@ -53,12 +53,16 @@ def discriminants(groups: Groups) -> Iterator[Discriminant]:
         used = places if everyone else np.concatenate([places[spans[i]], places[spans[j]]])
         if ridge is None or lent == 1:
             products = leverage[used], towards.take(used, axis=0), among
+            factor, pulls = left_out(i, j, codes[used], sizes, *products)
+            gap = solved[i] - solved[j]
         else:
-            own = residuals.take(used, axis=0)
-            solved, leverage = _by_root(own, means, shared + scatters[i] + scatters[j], ridge)
-            products = leverage, own @ solved.T, solved @ means.T
-        factor, pulls = left_out(i, j, codes[used], sizes, *products)
-        yield Discriminant((solved[i] - solved[j]) * factor, order[used], pulls)
+            own, two = residuals.take(used, axis=0), means[[i, j]]
+            solved, leverage = _by_root(own, two, shared + scatters[i] + scatters[j], ridge)
+            products = leverage, own @ solved.T, solved @ two.T
+            sides = (codes[used] == j).astype(np.int16)
+            factor, pulls = left_out(0, 1, sides, sizes[[i, j]], *products)
+            gap = solved[0] - solved[1]
+        yield Discriminant(gap * factor, order[used], pulls)
 
 
 def lent_share(rows: int, width: int) -> float:
