@@ -11,6 +11,7 @@ from ._clustering.histogram import histogram
 from ._data.inputs import as_view, refuse_non_finite
 from ._data.view import Floats, View
 from ._known.errors import estimate_error
+from ._linalg.blas import one_blas_thread
 from ._linalg.spectrum import (
     ONE_PASS_COLUMNS,
     Moments,
@@ -25,6 +26,7 @@ from ._linalg.spectrum import (
 from ._results import MeanEstimate
 
 
+@one_blas_thread()
 def estimate_mean(
     x: Any,
     *,

@@ -8,15 +8,19 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
-from fastclq._base.simd cimport quad_at, quad_sum, simd
+from fastclq._base.simd cimport QUAD_ZERO, quad, quad_at, quad_sum, simd
 from fastclq._data.rows cimport TILE, Rows, rows_of, some_rows
 
 ctypedef fused index:
     int32_t
     int64_t
 
-cdef enum:
-    LANES = 8
+cdef extern from *:
+    """
+    typedef long long fclq_mask __attribute__((vector_size(32)));
+    #define FCLQ_QUAD_OR_ZERO(q) ((fclq_quad)((fclq_mask)(q) & (fclq_mask)((q) == (q))))
+    """
+    quad or_zero "FCLQ_QUAD_OR_ZERO"(quad) noexcept nogil  # in place of NaN
 
 
 cdef struct Columns:
@@ -35,14 +39,15 @@ cdef inline void add_cell(double value, const Columns* columns, Py_ssize_t j, do
 
 cdef inline void add_row(const floating* row, Py_ssize_t p, const Columns* columns, double* place,
                          double* distance) noexcept nogil:
-    cdef double[LANES] places = [0, 0, 0, 0, 0, 0, 0, 0], squares = [0, 0, 0, 0, 0, 0, 0, 0]
-    cdef Py_ssize_t j, k
-    for j in range(p // LANES):
-        for k in range(LANES):
-            add_cell(row[j * LANES + k], columns, j * LANES + k, &places[k], &squares[k])
-    place[0] = quad_sum(quad_at(places) + quad_at(&places[4]))
-    distance[0] = quad_sum(quad_at(squares) + quad_at(&squares[4]))
-    for j in range(p - p % LANES, p):
+    cdef quad gaps, places = QUAD_ZERO, squares = QUAD_ZERO
+    cdef Py_ssize_t j
+    for j in range(0, p - 3, 4):
+        gaps = quad_at(row + j) - quad_at(columns.center + j)
+        gaps = or_zero(gaps)
+        places += gaps * quad_at(columns.direction + j)
+        squares += gaps * gaps * quad_at(columns.weights + j)
+    place[0], distance[0] = quad_sum(places), quad_sum(squares)
+    for j in range(p - p % 4, p):
         add_cell(row[j], columns, j, place, distance)
 
 
@@ -50,7 +55,7 @@ cdef inline void add_cells(const floating* data, const Rows* rows, const Columns
                            double* places, double* distances) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef double[TILE] cells
-    if rows.column_step == 1 and rows.p >= 4 * LANES:
+    if rows.column_step == 1 and rows.p >= 8:
         for i in range(rows.n):
             add_row(data + i * rows.row_step, rows.p, columns, places + i, distances + i)
         return

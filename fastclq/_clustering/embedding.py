@@ -110,6 +110,9 @@ class Embedder:
 
 def dense_columns(space: Space, columns: Subjects, rows: Subjects) -> Floats:
     """A row for each of the columns."""
+    matrix = space.view.matrix
+    if type(matrix) is np.ndarray and len(matrix) < 2 * len(rows):
+        return matrix.T[columns].take(rows, axis=1).astype(np.float64, copy=False)
     return take_columns(space.view, columns).few_rows(rows).T.copy()
 
 

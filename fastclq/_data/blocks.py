@@ -172,7 +172,9 @@ def project_and_back(block: Any, weights: Floats, offset: float) -> Floats:
 def project_many(block: Any, weights: Floats, offsets: Floats) -> Floats:
     """A row of scores for each row of `weights`."""
     if isinstance(block, np.ndarray):
-        return (block @ weights.T).T - offsets[:, None]
+        scores = weights @ block.T
+        scores -= offsets[:, None]
+        return scores
     parts = block.data, block.indices, block.indptr
     return _sparse.sparse_many_products(*parts, weights, offsets, False)[0]
 

@@ -50,7 +50,7 @@ def subject_table(
     columns: dict[str, Any] = {}
     for name, view, order in zip("xy", agreement.views, names.order, strict=True):
         scores = nearest_boundary(view)[rows]
-        columns[f"{name}_score"] = -scores if order == [1, 0] else scores
+        columns[f"{name}_score"] = np.negative(scores, out=scores) if order == [1, 0] else scores
     for v, view in enumerate(agreement.views):
         own = names.clusters[v] if shown[v] else [None] * len(view.names)
         columns[f"{'xy'[v]}_cluster"] = recoded(view.codes, own)
