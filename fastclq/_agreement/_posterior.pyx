@@ -124,6 +124,33 @@ cdef simd update_covariance(double* covariance, const double* moved, const doubl
             covariance[i * size + j] += side[i] * moved[j] + moved[i] * side[j]
 
 
+cdef simd sweep_pivot(double* matrix, Py_ssize_t size, Py_ssize_t k) noexcept nogil:
+    cdef double[MOST_EFFECTS] row
+    cdef double inverse = 1 / matrix[k * size + k], factor
+    cdef Py_ssize_t i, j
+    memcpy(row, matrix + k * size, size * sizeof(double))
+    for i in range(size):
+        factor = row[i] * inverse
+        for j in range(size):
+            matrix[i * size + j] -= factor * row[j]
+        matrix[i * size + k] = factor
+    for j in range(size):
+        matrix[k * size + j] = row[j] * inverse
+    matrix[k * size + k] = -inverse
+
+
+def sweep(double[:, ::1] matrix, Py_ssize_t start, Py_ssize_t stop):
+    """Beaton's sweep of a symmetric matrix, in place, on the positive pivots in that range.
+
+    The rest becomes their Schur complement, and their own block minus its inverse.
+    """
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(start, stop):
+            if matrix[k, k] > 0:
+                sweep_pivot(&matrix[0, 0], matrix.shape[0], k)
+
+
 cdef class Posterior:
     """A table of counts with its margins and prior, for many fits by one thread."""
 

@@ -1,6 +1,7 @@
 """The groups that two clusterings have in common, and the boundaries that both draw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,9 @@ class Common:
     drawn: tuple[NDArray[np.bool_], NDArray[np.bool_]] | None = None  # with labels: by each view
     forced: bool = False  # no boundary is shared, and these two groups are the nearest to one
 
-    @property
+    @cached_property
     def pairs(self) -> list[list[int]]:
-        return np.argwhere(np.triu(self.shared)).tolist()
+        return [[a, b] for a, b in np.transpose(self.shared.nonzero()).tolist() if a < b]
 
 
 def crosstab(first: Codes, second: Codes, shape: tuple[int, int]) -> Table:
@@ -78,15 +79,15 @@ def _alike(table: Table) -> Table:
     """Number the rows, giving one number to those whose subjects fall alike over the columns."""
     sizes = np.maximum(table.sum(axis=1), 1)
     shares = table / sizes[:, None]
-    leaders: list[int] = []
-    numbers = np.zeros(len(table), np.intp)
-    for row in np.argsort(-sizes, kind="stable"):
+    order = np.argsort(-sizes, kind="stable")
+    leaders, numbers = [order[0]], np.zeros(len(table), np.intp)
+    for row in order[1:]:
         pooled = (table[leaders] + table[row]) / (sizes[leaders] + sizes[row])[:, None]
         variance = pooled * (1 - pooled) * (1 / sizes[leaders] + 1 / sizes[row])[:, None]
         # The total variation distance, less what chance alone would give.
         gaps = abs(shares[leaders] - shares[row]) - np.sqrt(2 / np.pi * variance)
         distances = gaps.sum(axis=1) / 2
-        if leaders and distances.min() < LEAST_DIFFERENCE:
+        if distances.min() < LEAST_DIFFERENCE:
             numbers[row] = distances.argmin()
         else:
             numbers[row] = len(leaders)
@@ -139,6 +140,8 @@ def _unless_spread(table: Table, own: Table, other: Table) -> Table:
     """Take out of its group a lesser cluster, such as one of poor samples, whose subjects the other
     view sorts more as it does everybody than as it does that group. It lies on neither side.
     """
+    if len(own) == own.max() + 1:
+        return own  # each is the only one in its group
     sizes = table.sum(axis=1)
     outside = own[:, None] != other
     crossing, by_chance = (table * outside).sum(axis=1), outside @ table.sum(axis=0) / sizes.sum()

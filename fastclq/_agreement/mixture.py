@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from .._base.threads import map_threads
 from .._clustering._bins import count_pairs
 from .._data.view import Floats, row_blocks
-from ._posterior import ANGLE, BALANCE, SHAPE, Posterior
+from ._posterior import ANGLE, BALANCE, SHAPE, Posterior, sweep
 from .axis import Axis
-from .shapes import ANGLE_SD, CONTAMINATED, CONTAMINATION_SD, flexibility, margins_of, prior_of
+from .shapes import ANGLE_SD, BENT, CONTAMINATED, CONTAMINATION_SD, flexibility, margins_of, prior_of
 
 MOST_SHORTFALL = 250  # a gain of a half in log likelihood; one subject's worth
 MOST_LOSS = 750  # a subject: no probability in a double has a lower log, so such a fit has run off
@@ -108,12 +108,12 @@ class Mixture:
         covariance[0, 0] = 1 / (4 * self.n * ANGLE_SD**2)
         return self._climb(point, covariance, -math.inf)
 
-    def smooth_fit(self, near: Fit) -> Fit:
+    def smooth_fit(self, near: Fit, without: slice = CONTAMINATED) -> Fit:
         """The best fit with the share free and no contamination."""
         point = near.point.copy()
-        point[CONTAMINATED] = 0
+        point[without] = 0
         point[0] = max(near.angle, 1 / math.sqrt(self.n)) / ANGLE_SD
-        return self._climb(point, _held(near.covariance, CONTAMINATED), near.value)
+        return self._climb(point, _held(near.covariance, without), near.value)
 
     def fit_at(self, angle: float, near: Fit) -> Fit:
         """The best fit in `near`'s family with the share held at sin(angle)^2."""
@@ -121,9 +121,7 @@ class Mixture:
         point[0] = angle / ANGLE_SD
         if near.contaminated and angle < near.angle:
             point[1] = math.copysign(max(abs(point[1]), self._one_outlier), point[1])
-        covariance = near.covariance
-        covariance = _held(covariance, slice(1)) if covariance[0, 0] else covariance.copy()
-        return self._climb(point, covariance, near.value)
+        return self._climb(point, _held(near.covariance, slice(1)), near.value)
 
     def expected(self, fit: Fit) -> Floats:
         """The table's counts under a fit."""
@@ -131,7 +129,7 @@ class Mixture:
         return self.n * cells.reshape(self.table.shape)
 
     def _climb(self, point: Floats, covariance: Floats, rival: float) -> Fit:
-        fixed = np.flatnonzero(covariance.diagonal() == 0)
+        fixed = covariance.diagonal() == 0
         for _ in range(RESTARTS):
             value, shortfall = self.posterior.maximise(point, covariance, rival)
             if shortfall < MOST_SHORTFALL and value > -MOST_LOSS * self.n:
@@ -139,16 +137,13 @@ class Mixture:
             covariance = self._curvature(point, fixed)
         raise NotConvergedError
 
-    def _curvature(self, point: Floats, fixed: slice | NDArray[np.intp]) -> Floats:
+    def _curvature(self, point: Floats, fixed: slice | NDArray[np.bool_]) -> Floats:
         information = self.posterior.information(point)
+        information.flat[:: len(point) + 1] += 1  # the prior's
         information[0, 0] += self.n * ANGLE_SD**2 / 2  # no cell may show the share yet
         information[fixed] = information[:, fixed] = 0
-        try:
-            covariance = np.linalg.inv(information + np.eye(len(point))).astype(np.float64)
-        except np.linalg.LinAlgError:  # slopes so steep that the prior is lost in their rounding
-            raise NotConvergedError from None
-        covariance[fixed] = covariance[:, fixed] = 0
-        return covariance
+        sweep(information, 0, len(point))
+        return -information
 
 
 def logistic(log_odds: Floats) -> Floats:
@@ -157,8 +152,8 @@ def logistic(log_odds: Floats) -> Floats:
 
 def _held(covariance: Floats, fixed: slice) -> Floats:
     """The covariance of the other effects, given these."""
-    among = covariance[fixed, fixed] + 1e-12 * np.eye(fixed.stop - (fixed.start or 0))
-    given = covariance - covariance[:, fixed] @ np.linalg.solve(among, covariance[fixed])
+    given = covariance.copy()
+    sweep(given, fixed.start or 0, fixed.stop)
     given[fixed] = given[:, fixed] = 0
     return given
 

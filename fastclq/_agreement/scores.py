@@ -74,11 +74,12 @@ def far_from_centre(view: Clustering) -> NDArray[np.int8]:
     marks = np.zeros(len(view.codes), np.int8)
     if view.exact or len(view.names) < 2:
         return marks
-    for cluster, separations in enumerate(view.separation):
+    for cluster, separations in enumerate(view.separation.tolist()):
         members = np.flatnonzero(view.codes == cluster)
         if len(members) < FEWEST_FOR_SPREAD:
             continue
-        for row, separation in zip(view.distances, np.delete(separations, cluster), strict=True):
+        del separations[cluster]
+        for row, separation in zip(view.distances, separations, strict=True):
             values = row.take(members)
             if max(values.max() - separation / 2, separation / 2 - values.min()) < FAR_OUT:
                 continue
