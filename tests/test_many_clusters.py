@@ -189,3 +189,12 @@ BAD = {
 def test_bad_requests_are_named(message):
     with pytest.raises(ValueError, match=message):
         fastclq.compare(measure(GROUPS), **{"y": measure(GROUPS, 1)} | BAD[message])
+
+
+def test_dependent_clusterings_without_a_shared_boundary_say_what_was_tested():
+    rng = np.random.default_rng(0)
+    in_y = rng.integers(3, size=1500)
+    in_x = 1 * (rng.random(1500) < np.array([0.3, 0.35, 0.6])[in_y])
+    result = fastclq.compare(measure(in_x), measure(in_y, 1))
+    assert (result.verdict, result.relation, result.visible) == ("differ", "partly shared", 0)
+    assert result.discordant == [] and "agree best: X1 against X2, and Y" in result.reason

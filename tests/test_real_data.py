@@ -193,3 +193,8 @@ def test_both_views_of_the_tumours_set_the_basal_ones_apart(load):
     assert result.verdict == "consistent"
     for view in "x_cluster", "y_cluster":
         assert ((result.subjects[view] == "B") == (subtype == "Basal")).mean() > 0.9
+
+
+def test_the_four_mice_of_one_diet_are_a_group_and_no_swaps(load):
+    result = fastclq.compare(*load("genotypes")[:2])
+    assert result.discordant == [] and "A whole group changes sides" in result.reason

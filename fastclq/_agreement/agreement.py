@@ -64,7 +64,8 @@ class Agreement:
             for of, view in ((common.of_x, x), (common.of_y, y))
         ]
         self.labels = labels if supervised or labels is None else self._as_groups(labels)
-        self._shared = np.pad(common.shared, (0, 1))  # -1, no group, shares no boundary
+        self._shared = np.zeros([len(common.shared) + 1] * 2, bool)
+        self._shared[:-1, :-1] = common.shared  # -1, no group, shares no boundary
         self._home, self._rival = self._places()
 
     @cached_property
@@ -101,9 +102,16 @@ class Agreement:
         return rows[self.parts(self.labels[rows], self.groups[0][rows])]
 
     @property
+    def unshared(self) -> bool:
+        """Whether the boundary that is tested was forced on the views, and is neither's own."""
+        return self.common is not None and self.common.forced and self.table.shape != (2, 2)
+
+    @property
     def visible(self) -> float:
         """The share of all pairs of subjects that lie across a shared boundary."""
         assert self.common is not None
+        if self.unshared:
+            return 0.0
         sizes = np.bincount(self._home + 1, minlength=len(self._shared))[1:] * 1.0
         return float(sizes @ self.common.shared @ sizes) / (self.n * (self.n - 1))
 

@@ -18,9 +18,9 @@ IN_GROUP, SPREAD = "changes sides with a group", "in a cluster that the other vi
 UNLIKELY = 0.1  # the discordance below which a subject agrees
 # That above which it is named, at these separations: close clusters leave more doubt about tails.
 LIKELY, SEPARATIONS = (0.75, 0.5), (6, 9)
-# A mere handful is worth naming, group or not. More are a group if a view can tell them from the
+# One or two show no likeness of their own. More are a group if a view can tell them from the
 # cluster that they land in, or if they are a fair part of it and next to nobody goes the other way.
-FEWEST_IN_GROUP, ALWAYS_ENOUGH, ENOUGH_SHARE = 5, 20, 0.01
+FEWEST_IN_GROUP, ALWAYS_ENOUGH, ENOUGH_SHARE = 3, 20, 0.01
 FEWEST_ONE_WAY, ONE_WAY_SHARE, ONE_WAY_CHANCE = 15, 0.05, 1e-3
 MOST_COMPARED = 500  # of them, and of their peers
 

@@ -20,7 +20,7 @@ def name_clusters(agreement: Agreement, found: tuple[bool, bool]) -> Names:
     """Clusters that were `found` get letters. The others keep the user's names, and lend them."""
     common, views = agreement.common, agreement.views
     clusters = list(views[0].names), list(views[1].names)
-    if common is None or (common.forced and agreement.table.shape != (2, 2)):
+    if common is None or agreement.unshared:
         for own, prefix, is_found in zip(clusters, "XY", found, strict=True):
             if is_found:
                 lettered = common is None

@@ -67,7 +67,7 @@ def boundary_rows(
     common, (x, y) = agreement.common, agreement.views
     if common is None:
         return []
-    unshared = common.forced and agreement.table.shape != (2, 2)
+    unshared = agreement.unshared
     tables = agreement.table, crosstab(x.codes[named], y.codes[named], agreement.table.shape)
     in_y = [f"{name}{names.y_suffix}" if names.y_suffix else name for name in names.clusters[1]]
     called = names.clusters[0], in_y

@@ -36,6 +36,8 @@ def reason(
             "boundary: the clusterings are unrelated. If you expected them to agree, check the "
             "join: rows that are paired wrongly look just like this."
         ]
+    elif judgement.agreement.unshared:
+        sentences = [*_verdict(judgement, one_view), _nearest_splits(judgement, names)]
     else:
         sentences = [
             *_verdict(judgement, one_view),
@@ -92,6 +94,19 @@ def _verdict(judgement: Judgement, one_view: bool) -> list[str]:
         )
         sentences.insert(int(differ), contradiction)
     return sentences
+
+
+def _nearest_splits(judgement: Judgement, names: Names) -> str:
+    common = judgement.agreement.common
+    assert common is not None
+    in_x, in_y = (
+        " against ".join(_listed([str(called[k]) for k in np.flatnonzero(of == s)]) for s in (0, 1))
+        for called, of in zip(names.clusters, (common.of_x, common.of_y), strict=True)
+    )
+    return (
+        "The clusterings depend on each other but share no boundary, so that is for the two-way "
+        f"splits that agree best: {in_x}, and {in_y}."
+    )
 
 
 def _moves(judgement: Judgement, names: Names, one_view: bool) -> list[str]:
