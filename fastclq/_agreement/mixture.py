@@ -12,7 +12,14 @@ from .._clustering._bins import count_pairs
 from .._data.view import Floats, row_blocks
 from ._posterior import ANGLE, BALANCE, SHAPE, Posterior, sweep
 from .axis import Axis
-from .shapes import ANGLE_SD, BENT, CONTAMINATED, CONTAMINATION_SD, flexibility, margins_of, prior_of
+from .shapes import (
+    ANGLE_SD,
+    CONTAMINATED,
+    CONTAMINATION_SD,
+    flexibility,
+    margins_of,
+    prior_of,
+)
 
 MOST_SHORTFALL = 250  # a gain of a half in log likelihood; one subject's worth
 MOST_LOSS = 750  # a subject: no probability in a double has a lower log, so such a fit has run off
