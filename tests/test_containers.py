@@ -148,6 +148,8 @@ def test_sparse_blocks_follow_the_formulas(dtype, index):
     block, x, w = _blocks.read_rows(matrix, slice(10, 20)), x[10:20].astype(float), rng.random(300)
     scores = x @ w - 2
     both, many = np.append(x.T @ scores, scores.sum()), np.arange(1.0, 12)
+    for empty in block[1:2], block[:0]:
+        assert (_blocks.project_many(empty, w[None], np.ones(1)) == -1).all()
     for found, expected in [
         (_blocks.project(block, w, 2.0), scores),
         (_blocks.back_project(block, scores), x.T @ scores),

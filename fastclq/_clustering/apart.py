@@ -17,16 +17,15 @@ MOST_MEMBERS, FEW_PEERS = 0.8, 0.5  # the shares that hold a value which marks t
 
 def tells_apart(space: Space, features: Features, members: Subjects, peers: Subjects) -> bool:
     """A swapped subject looks like any other member of the cluster that it lands in."""
-    codes = np.full(space.view.n, -1, np.int16)
-    codes[members], codes[peers] = 0, 1
     if min(len(members), len(peers)) < 2:
         return False
-    rows = evenly_drawn(space, codes, SHORT)
-    table, inside = read_table(space.view, features, rows), codes[rows] == 0
+    drawn = evenly_drawn(space, [members, peers], SHORT)
+    table = read_table(space.view, features, np.concatenate(drawn))
+    inside = np.arange(len(table)) < len(drawn[0])
     table = table[:, (table != table[0]).any(axis=0)]
     if table.shape[1] == 0:
         return False
-    [fit] = discriminants(grouped(table, codes[rows], 2))
+    [fit] = discriminants(grouped(table, (~inside).astype(np.int16), 2))
     places = np.einsum("ik,k->i", table, fit.weights)
     at_top = places == places.max()
     if at_top[inside].mean() > MOST_MEMBERS and at_top[~inside].mean() < FEW_PEERS:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from .._data.blocks import dense, project_many
 from .._data.view import Floats
 from .._linalg.space import Space
-from .._linalg.spectrum import Components, noise_limit, project_all, take_columns
+from .._linalg.spectrum import Components, noise_limit
 from .clustering import Subjects
 from .ties import Smoothing, smooth_ties
 
@@ -43,12 +44,16 @@ class Embedder:
         self._smoothed: dict[bytes, tuple[Floats, Smoothing | None]] = {}
 
     def scalings(self, most: int = MOST_COMPONENTS, least: int = 1) -> list[Embedding]:
-        embeddings = []
-        for each in self.space.scalings:
-            count, faint = self._count(each)
-            embeddings.append(
-                self._embed(each.weights[: min(max(count, least), most)], each.scale, faint)
-            )
+        found = self.space.scalings
+        counts = [self._count(each) for each in found]
+        weights = [
+            each.weights[: min(max(count, least), most)]
+            for each, (count, _) in zip(found, counts, strict=True)
+        ]
+        scores, embeddings = self._scores(np.concatenate(weights)), []
+        for each, own, (_, faint) in zip(found, weights, counts, strict=True):
+            embeddings.append(self._embed(own, scores[: len(own)], each.scale, faint))
+            scores = scores[len(own) :]
         return embeddings
 
     @cached_property
@@ -56,13 +61,22 @@ class Embedder:
         """The most bimodal column. A split that it alone carries leaves no correlations."""
         space = self.space
         scale = space.standardising * (np.arange(space.view.p) == space.bimodality().argmin())
-        return self._embed(scale[None], scale, faint=False)
+        return self._embed(scale[None], self._scores(scale[None]), scale, faint=False)
 
-    def _embed(self, weights: Floats, scale: Floats, faint: bool) -> Embedding:
-        """Along `weights`, which are orthonormal rows times `scale`."""
-        space = self.space
-        points = scores = project_all(space.view, weights, space.moments.mean).take(self.rows, 1)
-        scores *= self.sign
+    def _scores(self, weights: Floats) -> Floats:
+        view, weights = self.space.view, self.sign * weights
+        offsets = weights @ self.space.moments.mean
+        if len(self.rows) < view.n:
+            scores = view.map_among(
+                lambda block: project_many(block, weights, offsets).T, self.rows
+            )
+            return np.ascontiguousarray(scores.T)
+        parts = view.map(lambda block, _: project_many(block, weights, offsets))
+        return np.concatenate(parts, axis=1).take(self.rows, axis=1)
+
+    def _embed(self, weights: Floats, scores: Floats, scale: Floats, faint: bool) -> Embedding:
+        """`scores` lie along `weights`, which are orthonormal rows times `scale`."""
+        space, points = self.space, scores
         held = np.einsum("kj,kj->j", weights, weights) / (scale**2 + 1e-300)
         heavy = np.flatnonzero(held > HEAVY)
         heavy = np.sort(heavy[np.argsort(-held[heavy])[:MOST_HEAVY]])
@@ -113,7 +127,7 @@ def dense_columns(space: Space, columns: Subjects, rows: Subjects) -> Floats:
     matrix = space.view.matrix
     if type(matrix) is np.ndarray and len(matrix) < 2 * len(rows):
         return matrix.T[columns].take(rows, axis=1).astype(np.float64, copy=False)
-    return take_columns(space.view, columns).few_rows(rows).T.copy()
+    return space.view.map_among(lambda block: dense(block[:, columns]), rows).T.copy()
 
 
 def _without_strays(scores: Floats) -> Subjects:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
+from ._flatness import flatness
 from ._pair import pair_scores
 from ._valley import deepest_valley
 from .clustering import Subjects
@@ -25,11 +26,9 @@ LATER_PENALTY = 0.8  # for the components after the first, which are more chance
 COLUMN_PENALTY = 0.35  # times the expected greatest of as many normal values as there are columns
 # For each unit of `flatness` above -1: a valley pays unless two clusters are e times as likely.
 FLAT_PENALTY, MOST_FLAT_PENALTY = 0.5, 1.5
-SHOULDERS = 0.1, 0.2  # of a flat top: their standard deviations, in its half widths
 TAIL, TAIL_PENALTY = 0.02, 0.8  # for a side with under this share: a long tail is all but flat
 DIVIDED, FEWEST_DIVIDED = 0.1, 15  # of a group, on the smaller side of a split that divides it
 NEAR = 0.6  # a valley that misses by less may be sharpened, and must then pass by as much
-WIDEST_GAP = 5.5  # plus log n mean gaps, which one uniform law exceeds once in 250 times
 CLEAR = 1.0  # a valley that passes by this much ends the search
 
 
@@ -106,24 +105,3 @@ def _excess(rising: Floats, penalty: float) -> tuple[float, float]:
     if 0 < excess < MOST_FLAT_PENALTY:
         excess -= FLAT_PENALTY * max(flatness(rising, place) + 1, 0)
     return excess, place
-
-
-def flatness(rising: Floats, place: float) -> float:
-    """The log likelihood ratio of one flat top to a normal or uniform law either side of `place`.
-
-    The top ends abruptly, or in normal shoulders.
-    """
-    n, scores = len(rising), (rising - rising.mean()) / rising.std()
-    bells = np.full(n, 1e-300)
-    for side in np.split(scores, [rising.searchsorted(place)]):
-        spread = side.std() + 1e-9
-        bells += len(side) / n / spread * np.exp(-0.5 * ((scores - side.mean()) / spread) ** 2)
-    root = math.sqrt(2 * math.pi)
-    flat = [-math.log(scores[-1] - scores[0])]
-    for shoulder in SHOULDERS:
-        area = 2 + shoulder * root
-        half = (area / (2 / 3 + shoulder * (root * (1 + shoulder**2) + 4 * shoulder))) ** 0.5
-        beyond = np.maximum(np.abs(scores) - half, 0) / (shoulder * half)
-        flat.append(-0.5 * np.square(beyond).mean() - math.log(area * half))
-    holed = flat[0] + np.diff(scores).max() / np.ptp(scores) - (math.log(n) + WIDEST_GAP) / n
-    return n * float(max(flat) - max(np.log(bells / root).mean(), holed))

@@ -79,7 +79,10 @@ def draw_sample(space: Space, codes: Codes, clusters: int) -> Sample:
     """Neither the order of the rows nor the sign of the view changes who is drawn."""
     if space.present is not None:
         codes = np.where(space.present, codes, -1).astype(np.int16)
-    rows = evenly_drawn(space, codes, max(MOST_ROWS // clusters, ROWS_PER_CLUSTER))
+    rows = np.flatnonzero(codes >= 0)
+    ends = np.bincount(codes[rows]).cumsum()[:-1]
+    groups = np.split(rows[codes[rows].argsort(kind="stable")], ends)
+    rows = np.concatenate(evenly_drawn(space, groups, max(MOST_ROWS // clusters, ROWS_PER_CLUSTER)))
     features = _features(space, codes, clusters, len(rows))
     table = read_table(space.raw, features, rows)
     sample = Sample(features, rows, codes[rows], table, clusters)
@@ -89,19 +92,13 @@ def draw_sample(space: Space, codes: Codes, clusters: int) -> Sample:
     return replace(sample, features=replace(features, marked=marked), table=table)
 
 
-def evenly_drawn(space: Space, codes: Codes, most: int) -> Subjects:
-    """Up to `most` subjects of each code from 0 up, at even steps along an arbitrary direction."""
-    rows = np.flatnonzero(codes >= 0)
-    rows = rows[np.argsort(codes[rows], kind="stable")]
-    sizes = np.bincount(codes[rows])
-    if sizes.max(initial=0) <= most:
-        return rows
+def evenly_drawn(space: Space, groups: list[Subjects], most: int) -> list[Subjects]:
+    """Up to `most` of each group, at even steps along an arbitrary direction."""
+    if max(map(len, groups)) <= most:
+        return groups
     weights = arbitrary_direction(space.view.p) * space.standardising
     places = np.abs(project(space.view, weights, np.zeros(space.view.p)))
-    groups = np.split(rows, sizes.cumsum()[:-1])
-    for k in np.flatnonzero(sizes > most):
-        groups[k] = groups[k][at_even_steps(places[groups[k]], most)]
-    return np.concatenate(groups)
+    return [g if len(g) <= most else g[at_even_steps(places[g], most)] for g in groups]
 
 
 def read_table(view: View, features: Features, rows: Subjects) -> Floats:

@@ -188,13 +188,6 @@ def components_among(
     return found
 
 
-def project_all(view: View, weights: Floats, center: Floats) -> Floats:
-    """A row of scores for each row of `weights`."""
-    offsets = weights @ center
-    parts = view.map(lambda block, _: blocks.project_many(block, weights, offsets))
-    return parts[0] if len(parts) == 1 else np.hstack(parts)
-
-
 def _components(variances: Floats, directions: Floats, scale: Floats) -> Components:
     """From eigenpairs in rising order. Rounding must not choose their signs."""
     rank = np.count_nonzero(variances > 1e-12 * variances[-1])

@@ -1,0 +1,3 @@
+from .._data.view import Floats
+
+def flatness(rising: Floats, place: float) -> float: ...
