@@ -165,12 +165,11 @@ def real_views(name):
 class RealSets(Brief):
     """The peers get arrays, with each column's mean in its missing cells."""
 
-    params = (
-        [
-            "nutrimouse", "nci60", "penguins", "tcga_breast", "mouse_tissues_sex", "pbmc_leiden",
-            "pbmc_citeseq", "mfeat_digits",
-        ],
+    narrow = (
+        "nutrimouse", "nci60", "penguins", "tcga_breast", "tcga_breast_protein",
+        "mouse_tissues_sex", "pbmc_leiden", "pbmc_citeseq", "mfeat_digits",
     )  # fmt: skip
+    params = ([*narrow, "tcga_breast_three", "hapmap_counts", "pickrell_counts"],)
     param_names = ("data",)
     repeat = (3, 9, 0.3)
     warmup_time = 0.2
@@ -188,6 +187,7 @@ class RealSets(Brief):
 
         adjusted_rand_score(*map(best, self.filled))
 
+    time_gaussian_mixture_by_bic.params = (list(narrow),)
     time_gaussian_mixture_by_bic.repeat = 1
     time_gaussian_mixture_by_bic.warmup_time = 0
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.threads import map_threads
-from .._data.blocks import row_cells
 from .._data.counts import normalized
 from .._data.dask import is_dask
 from .._data.labels import Groups
@@ -20,7 +19,8 @@ from .requests import Request
 FEWEST_SUBJECTS = 20
 # For the views to be clustered side by side. A tiny one is not worth starting a thread for, and a
 # large one's blocks keep all threads busy.
-FEWEST_CELLS, MOST_CELLS = 10**4, 3 * 10**7
+FEWEST_CELLS, MOST_CELLS = 2 * 10**4, 3 * 10**7
+LARGER = 0.55  # a view with this share of the cells outlasts the other, and may use every thread
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,10 @@ def require_subjects(count: int, which: str) -> None:
 def _side_by_side(requests: list[Request]) -> tuple[list[Request], int]:
     """Share out the threads by the views' sizes, and say how many views to work on at once."""
     views = [each.view for each in requests]
-    if any(is_dask(view.matrix) for view in views):
+    cells, workers = [view.n * view.p for view in views], views[0].workers
+    if not FEWEST_CELLS < max(cells) < MOST_CELLS or any(is_dask(view.matrix) for view in views):
         return requests, 1
-    cells, workers = [view.n * row_cells(view.matrix) for view in views], views[0].workers
-    if not FEWEST_CELLS < max(cells) < MOST_CELLS:
-        return requests, 1
-    shares = [max(round(workers * count / sum(cells)), 1) for count in cells]
+    shares = [workers if count > LARGER * sum(cells) else -(-workers // 2) for count in cells]
     return [
         replace(each, view=replace(each.view, workers=share))
         for each, share in zip(requests, shares, strict=True)

@@ -19,6 +19,7 @@ WEIGHTS_HELD = 2**19  # for the components of a few columns, each as wide as the
 GRAM_COLUMNS = 256  # and up to here, several sooner than passes over the data do
 # Up to this many rows, and the root of SHORT times the columns, the rows' products are quickest.
 GRAM_ROWS, SHORT = 200, 40
+MOST_COPIED = 2 * 10**7  # cells, for those products
 FEWEST = 24  # components
 SLAB = 512  # rows that are centred at once, and stay in the processor's cache
 
@@ -115,7 +116,7 @@ def leading_components(
     mean, varying = moments.mean, np.flatnonzero(scales[0])
     if len(varying) <= ONE_PASS_COLUMNS:
         return components_among(view, varying, scales)
-    if view.n <= min(GRAM_ROWS, math.sqrt(SHORT * len(varying))):
+    if view.n <= min(GRAM_ROWS, math.sqrt(SHORT * len(varying)), MOST_COPIED / view.p):
         return _from_rows(view.few_rows(slice(None)), mean, scales)
     kept = slice(None) if len(varying) == view.p else varying
 
