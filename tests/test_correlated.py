@@ -110,7 +110,7 @@ def test_each_proposal_draws_from_the_density_that_it_reports(tails):
     ):
         plain = rng.standard_normal((draws, 7), np.float32)
         sizes = scores.size(plain @ scores.variables.T)
-        ratios = np.exp(family.log_ratios(plain, sizes))
+        ratios = np.exp(family.log_ratios(plain, sizes)).T
         np.testing.assert_allclose(ratios.mean(axis=0), 1, atol=0.02)
         for law in 0, 1:
             noise = rng.standard_normal((draws, 7), np.float32)

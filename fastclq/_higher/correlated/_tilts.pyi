@@ -1,19 +1,16 @@
-from ..._data.view import Floats
+from numpy.random import Generator
+
 from .scores import Singles
 
 DRAWS_IN_TILE: int
 LEAST_GAIN: float
 MOST_GAIN: float
 
+def normals(rng: Generator, shape: tuple[int, ...]) -> Singles: ...
 def draw_in_turn(
-    factor: Floats, thresholds: Floats, gains: Floats, values: Floats, two_tailed: bool
-) -> None: ...
+    factor: Singles, thresholds: Singles, gains: Singles, two_tailed: bool, rng: Generator
+) -> Singles: ...
 def log_ratios_in_turn(
-    means: Singles,
-    sizes: Singles,
-    per_sd: Singles,
-    thresholds: Floats,
-    gains: Floats,
-    two_tailed: bool,
-) -> Floats: ...
+    factor: Singles, thresholds: Singles, gains: Singles, two_tailed: bool, innovations: Singles
+) -> Singles: ...
 def shares_beyond(sizes: Singles, shares: Singles, lows: Singles, highs: Singles) -> Singles: ...

@@ -1,185 +1,193 @@
-"""Two ways to tilt normal z-scores towards large sizes: |z| for two tails, and otherwise z.
+"""Draw normal z-scores, plainly or tilted towards large sizes: |z| for two tails, and otherwise z.
 
-One draws them in turn. Given those before it, z_j is normal with some mean and standard deviation,
-and a tilt multiplies that density by a gain where the size is at least a threshold. The other puts
-one z-score beyond a threshold.
+One tilt draws them in turn. Given those before it, z_j is normal with some mean and standard
+deviation, and the tilt multiplies that density by a gain where the size is at least a threshold.
+The other puts one z-score beyond a threshold. Kernels work on a tile of draws, side by side.
 """
 
-from libc.math cimport INFINITY, copysign, fabs, fabsf, sqrt
-from libc.string cimport memcpy
+from libc.math cimport log
 
 import numpy as np
 
-from fastclq._base.simd cimport (
-    QUAD_ZERO, quad, quad_at, quad_sum, scaled_tail, simd, simd_exp, simd_log,
+from fastclq._base.simd cimport simd
+from fastclq._higher.correlated.singles cimport (
+    single_bits, single_log, single_of, single_quantile, single_tail, uniform_of,
 )
 
 cdef enum:
-    NEWTON_STEPS = 2  # they leave a quantile's tail within 1e-4, relative
-    TILE = 64  # draws that stay in the cache together
+    TILE = 64
 
 DRAWS_IN_TILE = TILE
 LEAST_GAIN, MOST_GAIN = 1e-5, 1e30  # within these, single precision will do for the tails
 
-cdef struct Step:  # one variable, in some draws
-    Py_ssize_t count
-    const double* means
-    double sd
-    bint two_tailed
+cdef struct Turns:
+    Py_ssize_t n
+    const float* factor  # lower triangular
+    float* innovations  # a row of TILE for each variable
+    const float* thresholds
+    const float* gains
+    float mirror  # 1 for two tails, and otherwise 0
 
 
-cdef inline double upper_tail(double x) noexcept nogil:
-    cdef double u = min(fabs(x), 37.0), tail = scaled_tail(u) * simd_exp(-u * u / 2)
-    return tail if x > 0 else 1 - tail
-
-
-cdef inline double upper_quantile(double tail) noexcept nogil:
-    """For a tail of at most a half. Newton's method on its log, which is concave."""
-    cdef double target = simd_log(max(tail, 1e-300)), scaled
-    cdef double u = sqrt(max(-2 * target - 0.7495, 0.0)) - 0.798  # right to first order at 0
-    for _ in range(NEWTON_STEPS):
-        scaled = scaled_tail(max(u, 0.0))
-        u += (simd_log(scaled) - u * u / 2 - target) * scaled * 2.5066282746310002
-    return u
-
-
-cdef simd draw_step(Step step, const double* thresholds, const double* gains,
-                    double* values) noexcept nogil:
-    """Turn uniform values into the variable's standardised innovations."""
-    cdef double left, right, gain, whole, x, y, below, above, per_sd = 1 / step.sd
+cdef simd write_normals(const unsigned* bits, Py_ssize_t count, float* out) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(step.count):
-        gain = gains[i]
-        right = upper_tail((thresholds[i] - step.means[i]) * per_sd)
-        left = upper_tail((thresholds[i] + step.means[i]) * per_sd) * step.two_tailed
-        whole = 1 + (gain - 1) * (left + right)
-        x, y = values[i] * whole, (1 - values[i]) * whole  # the tilted mass on either side
-        below = x / gain if x < gain * left else x - (gain - 1) * left
-        above = y / gain if y < gain * right else y - (gain - 1) * right
-        below = 1 - above if y < gain * right else below
-        above = 1 - below if x < gain * left else above
-        values[i] = copysign(upper_quantile(min(below, above)), below - above)
+    for i in range(count):
+        out[i] = single_quantile(uniform_of(bits[i]), uniform_of(~bits[i]))
 
 
-cdef simd write_means(const double* row, Py_ssize_t before, const double* innovations,
-                      double* means) noexcept nogil:
-    cdef double sums[TILE]
-    cdef Py_ssize_t i, j
-    for i in range(TILE):
-        sums[i] = 0
-    for j in range(before):
-        if row[j]:
-            for i in range(TILE):
-                sums[i] += row[j] * innovations[j * TILE + i]
-    for i in range(TILE):
-        means[i] = sums[i]
-
-
-def draw_in_turn(const double[:, ::1] factor, const double[::1] thresholds,
-                 const double[::1] gains, double[:, :, ::1] values, bint two_tailed):
-    """Turn uniform values, by tile, variable and draw, into innovations. Each draw has its tilt."""
-    cdef double means[TILE]
-    cdef Py_ssize_t t, j
-    with nogil:
-        for t in range(values.shape[0]):
-            for j in range(factor.shape[0]):
-                write_means(&factor[j, 0], j, &values[t, 0, 0], means)
-                draw_step(Step(TILE, &means[0], factor[j, j], two_tailed), &thresholds[t * TILE],
-                          &gains[t * TILE], &values[t, j, 0])
-
-
-cdef inline float single_tail(float x, float reach) noexcept nogil:
-    """`upper_tail` to 1e-5, relative, and four times as fast. Past `reach` it is constant.
-
-    The first polynomial interpolates scaled_tail(u) / t at eight Chebyshev points of t, for u
-    up to 12.5, where the tail is about to underflow. As a literal, that would stop vectorisation.
-    """
-    cdef float[8] c = [0.133072208, 0.131435393, 0.128614851, 0.0533448315,
-                       0.109591004, -0.0252137056, -0.0517648775, 0.0209204345]
-    cdef float[6] e = [1, 0.69314718, 0.24022651, 0.05550411, 0.00967, 0.00133336]  # 2^r
-    cdef float u = min(fabsf(x), reach), t = <float>3 / (u + <float>3)
-    cdef float power = u * u * <float>-0.72134752
-    cdef int k, whole = <int>(power - <float>0.5), bits = (whole + 127) << 23
-    cdef float scaled = c[7], fraction = e[5], scale = 0
-    for k in range(6, -1, -1):
-        scaled = scaled * t + c[k]
-    for k in range(4, -1, -1):
-        fraction = fraction * (power - whole) + e[k]
-    memcpy(&scale, &bits, 4)
-    scaled = scaled * t * fraction * scale
-    return scaled if x > 0 else <float>1 - scaled
-
-
-cdef simd write_chances(const float* means, const float* per_sd, Py_ssize_t n, float threshold,
-                        bint two_tailed, float reach, float* chances) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(n):
-        chances[j] = single_tail((threshold - means[j]) * per_sd[j], reach)
-    if two_tailed:
-        for j in range(n):
-            chances[j] += single_tail((threshold + means[j]) * per_sd[j], reach)
-
-
-cdef simd write_log_ratio(const float* sizes, const float* chances, Py_ssize_t n,
-                          float threshold, double gain, double* logs, double* out) noexcept nogil:
-    """One log serves four factors, which MOST_GAIN keeps from overflowing. Zeros pad `chances`."""
-    cdef int reached = 0
-    cdef Py_ssize_t j, step = (n + 31) // 32 * 8
-    cdef double excess = gain - 1
-    cdef quad total = QUAD_ZERO
-    for j in range(n):
-        reached += sizes[j] >= threshold
-    for j in range(step):
-        logs[j] = simd_log((1 + excess * chances[j]) * (1 + excess * chances[j + step]) * (
-            (1 + excess * chances[j + 2 * step]) * (1 + excess * chances[j + 3 * step])))
-    for j in range(0, step, 4):
-        total += quad_at(logs + j)
-    out[0] = reached * simd_log(gain) - quad_sum(total)
-
-
-def log_ratios_in_turn(const float[:, ::1] means, const float[:, ::1] sizes,
-                       const float[::1] per_sd, const double[::1] thresholds,
-                       const double[::1] gains, bint two_tailed):
-    """For each draw and tilt, the log of the tilted density over the plain one."""
-    result = np.empty((means.shape[0], gains.shape[0]))
-    cdef double[:, ::1] out = result
-    cdef Py_ssize_t i, t, n = means.shape[1]
-    cdef float[::1] chances = np.zeros(n + 32, np.float32)
-    cdef double[::1] logs = np.empty(n + 32)
-    with nogil:
-        for i in range(means.shape[0]):
-            for t in range(gains.shape[0]):
-                if t == 0 or thresholds[t] != thresholds[t - 1]:
-                    write_chances(&means[i, 0], &per_sd[0], n, thresholds[t], two_tailed, 12.5,
-                                  &chances[0])
-                write_log_ratio(&sizes[i, 0], &chances[0], n, thresholds[t], gains[t], &logs[0],
-                                &out[i, t])
+def normals(rng, shape):
+    """Standard normal singles, several times quicker than the generator's own."""
+    result = np.empty(shape, np.float32)
+    cdef float[::1] out = result.reshape(-1)
+    cdef const unsigned[::1] bits = random_bits(rng, result.size + 1)
+    if result.size:
+        with nogil:
+            write_normals(&bits[0], out.shape[0], &out[0])
     return result
+
+
+cdef random_bits(rng, Py_ssize_t count):
+    return rng.bit_generator.random_raw((count + 1) // 2).view(np.uint32)
+
+
+cdef inline void read_column(const float* rows, Py_ssize_t n, Py_ssize_t count,
+                             float* column) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        column[i] = rows[i * n]
+
+
+cdef inline void write_means(const Turns* turns, Py_ssize_t j, float* means) noexcept nogil:
+    cdef const float* row = turns.factor + j * turns.n
+    cdef Py_ssize_t i, before
+    for i in range(TILE):
+        means[i] = 0
+    for before in range(j):
+        if row[before]:
+            for i in range(TILE):
+                means[i] += row[before] * turns.innovations[before * TILE + i]
+
+
+cdef simd draw_tile(Turns turns, const unsigned* bits) noexcept nogil:
+    """Turn random bits into innovations. Each draw has its own threshold and gain."""
+    cdef float means[TILE]
+    cdef float below[TILE]
+    cdef float above[TILE]
+    cdef float left, right, gain, whole, x, y, per_sd, one = 1
+    cdef Py_ssize_t i, j
+    for j in range(turns.n):
+        write_means(&turns, j, means)
+        per_sd = one / turns.factor[j * turns.n + j]
+        for i in range(TILE):
+            above[i] = single_tail((turns.thresholds[i] - means[i]) * per_sd)
+            below[i] = single_tail((turns.thresholds[i] + means[i]) * per_sd) * turns.mirror
+        for i in range(TILE):
+            left, right, gain = below[i], above[i], turns.gains[i]
+            whole = one + (gain - one) * (left + right)
+            # The tilted mass on either side, and then the plain.
+            x, y = uniform_of(bits[j * TILE + i]) * whole, uniform_of(~bits[j * TILE + i]) * whole
+            below[i] = x / gain if x < gain * left else x - (gain - one) * left
+            above[i] = y / gain if y < gain * right else y - (gain - one) * right
+            below[i] = one - above[i] if y < gain * right else below[i]
+            above[i] = one - below[i] if x < gain * left else above[i]
+        for i in range(TILE):
+            turns.innovations[j * TILE + i] = single_quantile(below[i], above[i])
+
+
+def draw_in_turn(const float[:, ::1] factor, const float[::1] thresholds, const float[::1] gains,
+                 bint two_tailed, rng):
+    """A row of innovations for each tilt. There are a whole number of tiles of them."""
+    cdef Py_ssize_t t, n = factor.shape[0]
+    result = np.empty((gains.shape[0] // TILE, n, TILE), np.float32)
+    cdef float[:, :, ::1] out = result
+    cdef const unsigned[::1] bits = random_bits(rng, result.size)
+    with nogil:
+        for t in range(out.shape[0]):
+            draw_tile(Turns(n, &factor[0, 0], &out[t, 0, 0], &thresholds[t * TILE],
+                            &gains[t * TILE], two_tailed), &bits[t * n * TILE])
+    return result.transpose(0, 2, 1).reshape(-1, n)
+
+
+cdef simd weigh_tile(Turns turns, const float* rows, Py_ssize_t count, Py_ssize_t tilts,
+                     float* products, int* powers) noexcept nogil:
+    """The plain density over each tilt's, as products times 2^powers, in a row of TILE a tilt."""
+    cdef float means[TILE]
+    cdef float sizes[TILE]
+    cdef float chances[TILE]
+    cdef float sd, per_sd, threshold, gain, per_gain, size, one = 1
+    cdef int bits
+    cdef Py_ssize_t i, j, t
+    for i in range(tilts * TILE):
+        products[i], powers[i] = 1, -127 * turns.n
+    for j in range(turns.n):
+        read_column(rows + j, turns.n, count, turns.innovations + j * TILE)
+    for j in range(turns.n):
+        write_means(&turns, j, means)
+        sd = turns.factor[j * turns.n + j]
+        per_sd = one / sd
+        for i in range(TILE):
+            size = means[i] + sd * turns.innovations[j * TILE + i]
+            sizes[i] = max(size, size - 2 * turns.mirror * size)
+        for t in range(tilts):
+            threshold, gain, per_gain = turns.thresholds[t], turns.gains[t], one / turns.gains[t]
+            if t == 0 or threshold != turns.thresholds[t - 1]:
+                for i in range(TILE):
+                    chances[i] = single_tail((threshold - means[i]) * per_sd)
+                for i in range(TILE if turns.mirror else 0):
+                    chances[i] += single_tail((threshold + means[i]) * per_sd)
+            for i in range(TILE):
+                bits = single_bits(products[t * TILE + i] * (one + (gain - one) * chances[i])
+                                   * (per_gain if sizes[i] >= threshold else one))
+                powers[t * TILE + i] += bits >> 23
+                products[t * TILE + i] = single_of(bits & 0x7FFFFF | single_bits(1))
+    for i in range(tilts * TILE):
+        products[i] = powers[i] * <float>-log(2) - single_log(products[i])
+
+
+def log_ratios_in_turn(const float[:, ::1] factor, const float[::1] thresholds,
+                       const float[::1] gains, bint two_tailed, const float[:, ::1] innovations):
+    """For each tilt and draw, the log of the tilted density over the plain one."""
+    cdef Py_ssize_t t, n = factor.shape[0], draws = innovations.shape[0], tilts = gains.shape[0]
+    result = np.empty((draws // TILE + 1, tilts, TILE), np.float32)
+    cdef float[:, :, ::1] out = result
+    cdef float[::1] room = np.zeros(n * TILE, np.float32)
+    cdef int[::1] powers = np.empty(tilts * TILE, np.intc)
+    cdef Turns turns = Turns(n, &factor[0, 0], &room[0], &thresholds[0], &gains[0], two_tailed)
+    with nogil:
+        for t in range((draws + TILE - 1) // TILE):
+            weigh_tile(turns, &innovations[t * TILE, 0], min(draws - t * TILE, TILE), tilts,
+                       &out[t, 0, 0], &powers[0])
+    return by_law(result, draws)
+
+
+cdef by_law(tiles, Py_ssize_t draws):
+    return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :draws]
+
+
+cdef simd add_shares(const float* sizes, Py_ssize_t n, Py_ssize_t count, const float* shares,
+                     const float* lows, const float* highs, Py_ssize_t tails,
+                     float* sums) noexcept nogil:
+    cdef float column[TILE]
+    cdef float low, high, share
+    cdef Py_ssize_t i, j, t
+    for i in range(TILE):
+        column[i] = 0
+    for j in range(n):
+        read_column(sizes + j, n, count, column)
+        for t in range(tails):
+            low, high, share = lows[t], highs[t], shares[j]
+            for i in range(TILE):
+                sums[t * TILE + i] += share if min(max(column[i], low), high) == column[i] else 0
 
 
 def shares_beyond(const float[:, ::1] sizes, const float[::1] shares, const float[::1] lows,
                   const float[::1] highs):
-    """For each draw and tail, the sum of the shares of the columns from its low to its high."""
-    result = np.zeros((sizes.shape[0], lows.shape[0]), np.float32)
-    cdef float[:, ::1] out = result
-    cdef float size, inner_high = INFINITY, inner_low = -INFINITY  # no tail lies between these
-    cdef Py_ssize_t i, j, t
-    for t in range(lows.shape[0]):
-        if highs[t] == INFINITY:
-            inner_high = min(inner_high, lows[t])
-        else:
-            inner_low = max(inner_low, highs[t])
+    """For each tail and draw, the sum of the shares of the columns from its low to its high."""
+    cdef Py_ssize_t t, draws = sizes.shape[0], tails = lows.shape[0]
+    result = np.zeros((draws // TILE + 1, tails, TILE), np.float32)
+    cdef float[:, :, ::1] out = result
     with nogil:
-        for i in range(sizes.shape[0]):
-            for j in range(sizes.shape[1]):
-                size = sizes[i, j]
-                if not inner_low < size < inner_high:
-                    add_share(size, shares[j], &lows[0], &highs[0], lows.shape[0], &out[i, 0])
-    return result
-
-
-cdef simd add_share(float size, float share, const float* lows, const float* highs,
-                    Py_ssize_t count, float* sums) noexcept nogil:
-    cdef Py_ssize_t t
-    for t in range(count):
-        sums[t] += share if (lows[t] <= size) & (size <= highs[t]) else 0
+        for t in range((draws + TILE - 1) // TILE):
+            add_shares(&sizes[t * TILE, 0], sizes.shape[1], min(draws - t * TILE, TILE), &shares[0],
+                       &lows[0], &highs[0], tails, &out[t, 0, 0])
+    return by_law(result, draws)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..._data.view import Floats
+from ._tilts import normals
 from .boundary import Boundary
 from .mixture import Mixture, Sample
 from .scores import Scores
@@ -71,7 +72,7 @@ def crossing_chance(scores: Scores, boundary: Boundary, guess: float, rng: Gener
 
 
 def _plain_share(scores: Scores, boundary: Boundary, draws: int, rng: Generator) -> float:
-    drawn = rng.standard_normal((draws, scores.n), np.float32) @ scores.variables.T
+    drawn = normals(rng, (draws, scores.n)) @ scores.variables.T
     return float(boundary.crossings(boundary.counted(scores.size(drawn))).any(axis=1).mean())
 
 
@@ -131,7 +132,9 @@ def _gather(mixture: Mixture, wanted: int, step: int, rng: Generator) -> tuple[S
     # Fixed by the first step, so that good luck cannot end the draws early.
     steps = min(wanted // (samples[0].log_weights.size + 1), MOST_STEPS)
     samples += [mixture.sample(step, rng) for _ in range(steps)]
-    return Sample(*map(np.concatenate, zip(*samples, strict=True))), step * len(samples)
+    noise, drawn, ratios, log_weights = zip(*samples, strict=True)
+    joined = Sample(np.vstack(noise), np.vstack(drawn), np.hstack(ratios), np.hstack(log_weights))
+    return joined, step * len(samples)
 
 
 def _bridged(drawn: Floats, draws: int, walked: Floats) -> Estimate:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..._data.view import Floats
+from ._tilts import normals
 from .boundary import Boundary
 from .proposals import InTurn, OneDirection, families_for
 from .scores import Scores, Singles
@@ -21,7 +22,7 @@ class Sample(NamedTuple):
 
     noise: Singles
     scores: Singles
-    ratios: Singles  # each proposal's density, in proportion
+    ratios: Singles  # each proposal's density, in proportion, with draws in columns
     log_weights: Floats  # the plain density over the mixture's
 
     def truncated_weights(self) -> Floats:
@@ -40,7 +41,7 @@ class Mixture:
     def sample(self, draws: int, rng: Generator, capped: bool = True) -> Sample:
         """Unless `capped`, draws cross also at ranks whose p-values are too small to count."""
         scores, boundary = self.scores, self.boundary
-        noise = rng.standard_normal((draws, scores.n), np.float32)
+        noise = normals(rng, (draws, scores.n))
         counts = self._by_family(rng.multinomial(draws, self.shares))
         parts = np.split(noise, np.cumsum([each.sum() for each in counts[:-1]], dtype=int))
         for family, part, each in zip(self.families, parts, counts, strict=True):
@@ -55,24 +56,24 @@ class Mixture:
     def weigh(self, noise: Singles, drawn: Singles) -> Sample:
         sizes = self.scores.size(drawn)
         each = [family.log_ratios(noise, sizes) for family in self.families]
-        logs = np.concatenate(each, axis=1, dtype=np.float32)
-        greatest = logs.max(axis=1)
-        logs -= greatest[:, None]
+        logs = np.concatenate(each, dtype=np.float32)
+        greatest = logs.max(axis=0)
+        logs -= greatest
         ratios = np.exp(np.maximum(logs, -40, out=logs), out=logs)  # subnormals would be slow
-        mixed = (ratios @ self.shares.astype(np.float32)).astype(np.float64)
+        mixed = (self.shares.astype(np.float32) @ ratios).astype(np.float64)
         return Sample(noise, drawn, ratios, -np.log(mixed) - greatest)
 
     def fit(self, sample: Sample, weights: Floats) -> None:
         """Fit the shares to weighted draws, by EM."""
         wanted = (weights / weights.sum()).astype(np.float32)
         for _ in range(EM_STEPS):
-            mixed = sample.ratios @ self.shares.astype(np.float32)
-            self.explained = self.shares * ((wanted / mixed) @ sample.ratios)
+            mixed = self.shares.astype(np.float32) @ sample.ratios
+            self.explained = self.shares * (sample.ratios @ (wanted / mixed))
             self._share_out()
 
     def fit_directions(self, sample: Sample, weights: Floats) -> None:
-        parts = self._by_family(sample.ratios * self.shares.astype(np.float32))
-        credits = np.array([part.sum(axis=1) for part in parts], np.float64)
+        parts = self._by_family(sample.ratios * self.shares.astype(np.float32)[:, None])
+        credits = np.array([part.sum(axis=0) for part in parts], np.float64)
         credits *= weights / weights.sum() / credits.sum(axis=0)
         sizes = self.scores.size(sample.scores)
         for family, credit in zip(self.families, credits, strict=True):
@@ -100,4 +101,4 @@ class Mixture:
 
     def _by_family(self, values: np.ndarray) -> list[np.ndarray]:
         starts = np.cumsum([family.count for family in self.families[:-1]], dtype=int)
-        return np.split(values, starts, axis=-1)
+        return np.split(values, starts)

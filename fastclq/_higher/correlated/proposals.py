@@ -1,7 +1,8 @@
 """Three families of laws for the noise under which z-scores often cross a boundary.
 
 Each is numbered from 0 to `count` within its family. `draw` turns rows of standard normal noise
-into draws from the laws `which`, and `log_ratios` gives each law's density over the plain one.
+into draws from the laws `which`, and `log_ratios` gives the log of each law's density over the plain
+one, with a row for each law and a column for each draw.
 """
 
 import numpy as np
@@ -51,11 +52,11 @@ class OneDirection:
         drawn -= effects * np.take_along_axis(drawn, self.chosen[:, None], axis=1)
         drawn += effects * self.values[:, None]
 
-    def log_ratios(self, noise: Singles, sizes: Singles) -> Floats:
+    def log_ratios(self, noise: Singles, sizes: Singles) -> Singles:
         shares = self.shares.astype(np.float32)
         beyond = _tilts.shares_beyond(self._along(noise, sizes), shares, self.lows, self.highs)
         with np.errstate(divide="ignore"):
-            return np.log(beyond) - np.log(self.chances).astype(np.float32)
+            return np.log(beyond) - np.log(self.chances).astype(np.float32)[:, None]
 
     def favour(self, noise: Singles, sizes: Singles, credit: Floats) -> None:
         """Choose more often the directions in which these weighted draws lie furthest out."""
@@ -77,27 +78,22 @@ class InTurn:
     For independent variables that is the exponential tilt of the count beyond the threshold.
     """
 
-    def __init__(self, scores: Scores, thresholds: Floats, gains: Floats) -> None:
+    def __init__(self, scores: Scores, thresholds: Singles, gains: Floats) -> None:
         """`gains` has a row for each threshold."""
         self.scores, self.count, self.shape = scores, gains.size, gains.shape
-        self.thresholds, self.gains = np.repeat(thresholds, gains.shape[1]), gains.ravel()
+        self.thresholds = np.repeat(thresholds, gains.shape[1]).astype(np.float32)
+        self.gains = gains.ravel().astype(np.float32)
 
     def draw(self, noise: Singles, which: Indices, rng: Generator) -> None:
         factor, directions = self.scores.cholesky
-        (draws, n), tile = noise.shape, _tilts.DRAWS_IN_TILE
-        values = rng.random((-(-draws // tile), n, tile))
-        which = np.resize(which, len(values) * tile)
-        two_tailed = self.scores.tails == 2
-        _tilts.draw_in_turn(factor, self.thresholds[which], self.gains[which], values, two_tailed)
-        noise[:] = values.transpose(0, 2, 1).astype(np.float32).reshape(-1, n)[:draws] @ directions
+        which = np.resize(which, which.size + -which.size % _tilts.DRAWS_IN_TILE)
+        tilts = self.thresholds[which], self.gains[which], self.scores.tails == 2
+        np.matmul(_tilts.draw_in_turn(factor, *tilts, rng)[: len(noise)], directions, out=noise)
 
-    def log_ratios(self, noise: Singles, sizes: Singles) -> Floats:
+    def log_ratios(self, noise: Singles, sizes: Singles) -> Singles:
         factor, directions = self.scores.cholesky
-        innovations, sd = noise @ directions.T, factor.diagonal().astype(np.float32)
-        drawn = innovations @ factor.T.astype(np.float32)
-        means, two_tailed = drawn - innovations * sd, self.scores.tails == 2
-        tilts = self.thresholds, self.gains, two_tailed
-        return _tilts.log_ratios_in_turn(means, self.scores.size(drawn), np.reciprocal(sd), *tilts)
+        tilts = self.thresholds, self.gains, self.scores.tails == 2
+        return _tilts.log_ratios_in_turn(factor, *tilts, noise @ directions.T)
 
     def drop_gains(self, explained: Floats) -> NDArray[np.bool_]:
         """Save time on the powers of the gain that explain least, and say which laws are kept."""
@@ -113,16 +109,14 @@ class Inflated:
 
     def __init__(self, scores: Scores, rates: Floats) -> None:
         self.spectrum, self.rates, self.count = scores.spectrum, rates, rates.size
+        self.precisions = 1 - np.outer(rates, self.spectrum)
 
     def draw(self, noise: Singles, which: Indices, rng: Generator) -> None:
-        noise /= np.sqrt(self.precisions()).astype(np.float32)[which]
+        noise *= (self.precisions**-0.5).astype(np.float32)[which]
 
     def log_ratios(self, noise: Singles, sizes: Singles) -> Floats:
         squares = np.square(noise) @ self.spectrum.astype(np.float32)
-        return (np.outer(squares, self.rates) + np.log(self.precisions()).sum(axis=1)) / 2
-
-    def precisions(self) -> Floats:
-        return 1 - np.outer(self.rates, self.spectrum)
+        return (np.outer(self.rates, squares) + np.log(self.precisions).sum(axis=1)[:, None]) / 2
 
 
 Family = OneDirection | InTurn | Inflated
@@ -164,13 +158,13 @@ def _in_turn(scores: Scores, boundary: Boundary, depth: float) -> InTurn:
     near = rare & (distance < 2 * distance[rare].min(initial=np.inf) + 5)
     near &= (np.log(_tilts.LEAST_GAIN) < up - down) & (up - down < np.log(_tilts.MOST_GAIN))
     gains = np.exp(np.outer((up - down)[near], GAIN_POWERS))
-    return InTurn(scores, sizes[chosen][near].astype(np.float64), gains)
+    return InTurn(scores, sizes[chosen][near], gains)
 
 
 def _inflated(scores: Scores, two_sided: bool, least: float, most: float) -> Inflated:
     added = np.geomspace(0.03, 4 * most, 30)  # to the variance along the leading eigenvector
     rates = np.append(added / (1 + added), -np.geomspace(0.03, 1e4, 40 * two_sided))
     rates /= scores.spectrum[-1]
-    variances = 1 / Inflated(scores, rates).precisions()
+    variances = 1 / Inflated(scores, rates).precisions
     distance = (variances - 1 - np.log(variances)).sum(axis=1) / 2
     return Inflated(scores, np.append(0, rates[(distance > least) & (distance < most)]))

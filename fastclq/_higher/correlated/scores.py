@@ -71,11 +71,11 @@ class Scores:
         return found
 
     @cached_property
-    def cholesky(self) -> tuple[Floats, Singles]:
+    def cholesky(self) -> tuple[Singles, Singles]:
         """A lower triangular root of the matrix, and the direction of each innovation."""
         directions, upper = np.linalg.qr(self.variables.T.astype(np.float64))
         signs = np.copysign(1, upper.diagonal())
-        factor = _singles(upper.T * signs).astype(np.float64)
+        factor = _singles(upper.T * signs)
         np.fill_diagonal(factor, np.maximum(factor.diagonal(), LEAST_SD))
         return factor, _singles((directions * signs).T)
 

@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from ..._data.view import Floats
 from . import _walk
+from ._tilts import normals
 from .boundary import Boundary
 from .mixture import Sample
 from .scores import Scores, Singles
@@ -68,7 +69,7 @@ class Walkers:
         shape = len(noise), max(n // 2, LEAST_MOVES)
         chosen = rng.choice(chances.size, shape, p=chances)
         steps = np.exp(np.minimum(rng.uniform(-STEP_RANGE, STEP_RANGE, shape), 0), dtype=np.float32)
-        normals = rng.standard_normal((*shape, lanes), np.float32)
+        fresh = normals(rng, (*shape, lanes))
         two_tailed = self.scores.tails == 2
-        _walk.walk(noise, drawn, limits, directions, effects, chosen, steps, normals, two_tailed)
+        _walk.walk(noise, drawn, limits, directions, effects, chosen, steps, fresh, two_tailed)
         return noise.transpose(0, 2, 1).reshape(-1, n), drawn.transpose(0, 2, 1).reshape(-1, n)
