@@ -20,6 +20,9 @@ from .walkers import Walkers
 ERROR = 0.025  # the relative standard error sought, so that 10% is four of them
 PILOT = 512  # draws in each round of fitting
 COMMON = 0.2  # above this chance, plain simulation is the quicker
+SHALLOW = 0.004  # above this one, plain draws find any way of crossing sooner than walkers do
+PLAIN = 0.1  # their share of the draws then, so that no weight is above 10
+PLAIN_CROSSINGS = 8  # that they are expected to give, at the least
 MOST_PILOTS = 8
 FIRST_DEPTH = 20.0  # the deepest first guess: independence can overstate the depth a hundredfold
 MOST_DEPTH = 690.0  # the log of the least chance that a double holds with room to spare
@@ -50,14 +53,38 @@ def crossing_chance(scores: Scores, boundary: Boundary, guess: float, rng: Gener
         draws = PILOT * 4 + int((1 - share) / share / ERROR**2)
         return Estimate(_plain_share(scores, boundary, draws, rng), ERROR)
     mixture = _first_mixture(scores, boundary, guess, rng)
-    legs = 0 if mixture is None else _fit_to_walkers(mixture, rng)
-    if mixture is None or not legs:
+    if mixture is None:
         return NOT_FOUND
+    sample, draws = _gather(mixture, WALKERS // 2, PILOT, rng)
+    if not sample.log_weights.size:
+        return NOT_FOUND
+    weights = sample.truncated_weights()
+    mixture.fit_directions(sample, weights)
+    if np.exp(sample.log_weights).sum() < SHALLOW * draws:
+        return _by_bridge(mixture, _fit_to_walkers(mixture, sample, rng), rng)
+    mixture.plain = PLAIN
+    mixture.fit(sample, weights)
+    mixture = mixture.quickest(sample)
+    mixture.drop_idle()
+    return _by_draws(mixture, np.exp(sample.log_weights), draws, rng)
+
+
+def _by_draws(mixture: Mixture, weights: Floats, draws: int, rng: Generator) -> Estimate:
+    """Add to the weights of the crossings in so many draws."""
+    while True:
+        weights = np.append(weights, np.exp(mixture.sample(DRAWS, rng).log_weights))
+        draws, total = draws + DRAWS, weights.sum()
+        error = math.sqrt(max(weights @ weights / total**2 - 1 / draws, 0))
+        if (error < ERROR and PLAIN * total > PLAIN_CROSSINGS) or draws > MOST_DRAWS:
+            return Estimate(min(total / draws, 1.0), error)
+
+
+def _by_bridge(mixture: Mixture, legs: int, rng: Generator) -> Estimate:
     # New walkers, since the mixture suits the old ones better than it does their law.
     sample, draws = _gather(mixture, DRAWS, DRAWS, rng)
     if not sample.log_weights.size:
         return NOT_FOUND
-    walkers = Walkers(scores, boundary, sample, WALKERS, rng)
+    walkers = Walkers(mixture.scores, mixture.boundary, sample, WALKERS, rng)
     walkers.walk(legs, rng)
     drawn, walked = sample.log_weights, []
     while True:
@@ -108,12 +135,8 @@ def _widen(mixture: Mixture, uncapped: Sample) -> None:
         boundary.widen(float(inner - boundary.high[place]))
 
 
-def _fit_to_walkers(mixture: Mixture, rng: Generator) -> int:
-    """Returns the legs that a walk needs, or 0 if there is no crossing to start from."""
-    sample, _ = _gather(mixture, WALKERS // 2, PILOT, rng)
-    if not sample.log_weights.size:
-        return 0
-    mixture.fit_directions(sample, sample.truncated_weights())
+def _fit_to_walkers(mixture: Mixture, sample: Sample, rng: Generator) -> int:
+    """Returns the legs that a walk needs."""
     walkers, legs = Walkers(mixture.scores, mixture.boundary, sample, WALKERS, rng), FEW_LEGS
     for _ in range(FITS):
         walkers.walk(legs, rng)
@@ -140,16 +163,20 @@ def _gather(mixture: Mixture, wanted: int, step: int, rng: Generator) -> tuple[S
 def _bridged(drawn: Floats, draws: int, walked: Floats) -> Estimate:
     """From the log weights of the draws that crossed, and of the walkers, a row for each round."""
     from scipy.optimize import brentq
-    from scipy.special import expit
 
     worth = (walked.size + walked.shape[1]) / 2  # any value is valid; independent draws' is best
 
     def gap(centre: float) -> float:
-        return float(expit(drawn - centre).sum() / worth - expit(centre - walked).mean())
+        return math.log(_logistic(drawn - centre).sum() / worth / _logistic(centre - walked).mean())
 
     both = np.append(drawn, walked)
-    centre = brentq(gap, both.min() - 30, both.max() + 30, xtol=1e-4)
-    of_draws, of_walkers = expit(drawn - centre), expit(centre - walked).mean(axis=0)
+    centre = brentq(gap, both.min() - 30, both.max() + 30, xtol=1e-3)
+    of_draws, of_walkers = _logistic(drawn - centre), _logistic(centre - walked).mean(axis=0)
     variance = ((of_draws / of_draws.sum()) ** 2).sum() - 1 / draws
     variance += (of_walkers / of_walkers.mean()).var() / of_walkers.size
     return Estimate(min(math.exp(centre) * worth / draws, 1.0), math.sqrt(max(variance, 0)))
+
+
+def _logistic(values: Floats) -> Floats:
+    """Never 0, and several times quicker than SciPy's."""
+    return 1 / (1 + np.exp(np.minimum(-values, 300)))

@@ -1,5 +1,9 @@
 """Importance sampling from a mixture of proposals, whose shares are fitted to the crossings."""
 
+from __future__ import annotations
+
+from copy import copy
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +16,7 @@ from .proposals import InTurn, OneDirection, families_for
 from .scores import Scores, Singles
 
 EM_STEPS = 5
+IN_TURN_COST = 1.5  # the time of a draw with them, over that without
 DEFENSIVE = 0.05  # the share that stays spread over all proposals, whatever the fit says
 SPREAD = 0.25  # the part of a family's share that stays spread over its own proposals
 IDLE = 0.04  # a family that explains less of the crossings than this is not worth its time
@@ -35,6 +40,7 @@ class Mixture:
     def __init__(self, scores: Scores, boundary: Boundary, depth: float) -> None:
         self.scores, self.boundary = scores, boundary
         self.families = families_for(scores, boundary, depth)
+        self.plain = 0.0  # a share set aside for the plain law
         self.explained = np.concatenate([np.full(f.count, 1 / f.count) for f in self.families])
         self._share_out()
 
@@ -80,6 +86,21 @@ class Mixture:
             if isinstance(family, OneDirection) and credit.sum() > IDLE:
                 family.favour(sample.noise, sizes, credit)
 
+    def quickest(self, sample: Sample) -> Mixture:
+        """This mixture, or one without the tilts in turn if they save less than they cost."""
+        is_quick = [not isinstance(family, InTurn) for family in self.families]
+        rows = np.repeat(is_quick, [family.count for family in self.families])
+        quick, rest = copy(self), sample._replace(ratios=sample.ratios[rows])
+        quick.families, quick.explained = [*compress(self.families, is_quick)], self.explained[rows]
+        quick._share_out()
+        quick.fit(rest, sample.truncated_weights())
+        return quick if quick._variance(rest) < IN_TURN_COST * self._variance(sample) else self
+
+    def _variance(self, sample: Sample) -> float:
+        """Of a draw's weight, in proportion, judged by draws from any mixture."""
+        plain = sample.ratios[-self.families[-1].count]
+        return float(sample.truncated_weights() @ (plain / (self.shares @ sample.ratios)))
+
     def drop_idle(self) -> None:
         kept = []
         for family, explained in zip(self.families, self._by_family(self.explained), strict=True):
@@ -97,7 +118,8 @@ class Mixture:
         totals = np.add.reduceat(explained, counts.cumsum() - counts)
         spread = (1 - DEFENSIVE) * SPREAD * totals + DEFENSIVE / counts.size
         fitted = (1 - DEFENSIVE) * (1 - SPREAD) * explained
-        self.shares = fitted + np.repeat(spread / counts, counts)
+        self.shares = (1 - self.plain) * (fitted + np.repeat(spread / counts, counts))
+        self.shares[-counts[-1]] += self.plain
 
     def _by_family(self, values: np.ndarray) -> list[np.ndarray]:
         starts = np.cumsum([family.count for family in self.families[:-1]], dtype=int)

@@ -147,7 +147,7 @@ def _in_turn(scores: Scores, boundary: Boundary, depth: float) -> InTurn:
     n, ranks = scores.n, np.tile(boundary.ranks, 2)
     sizes, is_low = np.append(boundary.high, boundary.low), np.arange(ranks.size) >= ranks.size / 2
     # The rarer the crossing, the narrower the range of ranks that one tilt serves.
-    stretch = np.floor(np.log(ranks / (n + 1 - ranks)) * max(depth / 4, 1.5)) * 2 + is_low
+    stretch = np.floor(np.log(ranks / (n + 1 - ranks)) * max(depth / 4, 1)) * 2 + is_low
     usable = np.flatnonzero((abs(sizes) < MOST_SIZE) & (abs(sizes) > FINEST))
     chosen = usable[::-1][np.unique(stretch[usable[::-1]], return_index=True)[1]]
     p, q = chances_at(sizes[chosen], scores.tails)
