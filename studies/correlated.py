@@ -1,25 +1,33 @@
 """P-values of correlated z-scores, against routes that share no simulation with them.
 
-    python studies/correlated.py [--sizes 2 10 60] [--draws 4000000] [--genes FILE] [--all]
+    python studies/correlated.py [--sizes 2 10 60] [--genes FILE] [--all]
 
-Plain simulation gives the chances 0.05, 1e-3 and 1e-4, where it has 400 draws or more beyond them.
+Plain simulation gives the chances near 0.05, 1e-3 and 1e-4, from the numbers of draws in DRAWS.
 The exact law gives 0.05, 1e-4 and 1e-8 for the identity, and its integral over the common factor
 gives them for equal correlations. FILE is a CSV file of expression, with genes in columns.
 """
 
 import argparse
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
 import fastclq
+from fastclq._higher.correlated.boundary import Boundary
 from fastclq._higher.crossing import Band, exact_crossing
 from fastclq._higher.tails import band_of
 from fastclq._higher.variant import as_variant
 
-LEAST_BEYOND = 400
+# By level, for up to so many variables. The standard errors are 0.7% to 2.5%.
+DRAWS = {
+    60: {0.05: 400_000, 1e-3: 10_000_000, 1e-4: 40_000_000},
+    300: {0.05: 200_000, 1e-3: 4_000_000, 1e-4: 16_000_000},
+    1000: {0.05: 100_000, 1e-3: 1_600_000},
+}
+BATCH = 1000
 FUNCTIONS = {
     "hc": (fastclq.higher_criticism, fastclq.hc_pvalue),
     "berk_jones": (fastclq.berk_jones, fastclq.berk_jones_pvalue),
@@ -52,18 +60,43 @@ def equal(n, rho):
     return blocks(n, rho, n)
 
 
-def simulated_statistics(correlation, chosen, draws, seed=0):
-    """For each of the chosen variants, its statistic in each draw."""
+def plain_draws(correlation, draws, seed):
     values, vectors = np.linalg.eigh(correlation)
-    root, n = (vectors * np.sqrt(np.maximum(values, 0))).T, len(correlation)
-    rng, found = np.random.default_rng(seed), {name: [] for name in chosen}
-    for _ in range(-(-draws // 10_000)):
-        z = rng.standard_normal((10_000, n), np.float32) @ root.astype(np.float32)
-        sizes = {1: z.astype(float), 2: abs(z).astype(float)}
-        p = {t: t * special.ndtr(-sizes[t]) for t in {tails for *_, tails in chosen.values()}}
-        for name, (law, options, tails) in chosen.items():
-            found[name].append(FUNCTIONS[law][0](p[tails], workers=1, **options).statistic)
-    return {name: np.concatenate(parts) for name, parts in found.items()}
+    root = (vectors * np.sqrt(np.maximum(values, 0))).T.astype(np.float32)
+    rng = np.random.default_rng(seed)
+    for _ in range(draws // BATCH):
+        yield rng.standard_normal((BATCH, len(root)), np.float32) @ root
+
+
+def statistics_of(z, chosen):
+    """For each of the chosen variants, its statistic in each row of z-scores."""
+    sizes = {1: z.astype(float), 2: abs(z).astype(float)}
+    p = {t: t * special.ndtr(-sizes[t]) for t in {tails for *_, tails in chosen.values()}}
+    return {
+        name: FUNCTIONS[law][0](p[tails], workers=1, **options).statistic
+        for name, (law, options, tails) in chosen.items()
+    }
+
+
+def simulated_statistics(correlation, chosen, draws):
+    found = [statistics_of(z, chosen) for z in plain_draws(correlation, draws, seed=0)]
+    return {name: np.concatenate([each[name] for each in found]) for name in chosen}
+
+
+def sieve(n, levels):
+    """A quick test that passes any z-scores with which a variant may reach its level."""
+    high, low = np.full((2, n), np.inf, np.float32), np.full((2, n), -np.inf, np.float32)
+    for name, (law, options, tails) in variants(n).items():
+        boundary = Boundary(band_of(law, 0.999 * levels[name], as_variant(n, **options)), tails)
+        places = tails - 1, n - boundary.ranks.astype(int)
+        high[places] = np.minimum(high[places], boundary.high)
+        low[places] = np.maximum(low[places], boundary.low)
+
+    def passes(z):
+        signed, sizes = np.sort(z), np.sort(abs(z))
+        return ((signed >= high[0]) | (sizes >= high[1]) | (sizes <= low[1])).any(axis=1)
+
+    return passes
 
 
 def integrated_tail(law, statistic, n, rho, tails, **options):
@@ -116,19 +149,25 @@ def exact_references(n, rho) -> Iterator[tuple[str, float, float]]:
                     yield name, np.exp(x), tail(x)
 
 
-def simulated_references(correlation, draws) -> Iterator[tuple[str, float, float]]:
-    found = simulated_statistics(correlation, variants(len(correlation)), draws)
-    for name, statistics in found.items():
-        for level in 0.05, 1e-3, 1e-4:
-            if level * draws >= LEAST_BEYOND:
-                statistic = np.quantile(statistics, 1 - level, method="higher")
-                yield name, statistic, np.mean(statistics >= statistic)
+def simulated_references(correlation) -> Iterator[tuple[str, float, float]]:
+    """A pilot chooses the statistics, and other draws count how often they are reached."""
+    n, chosen = len(correlation), variants(len(correlation))
+    plan = DRAWS[min(size for size in DRAWS if size >= n)]
+    pilot = simulated_statistics(correlation, chosen, round(30 / min(plan)))
+    for seed, (chance, draws) in enumerate(plan.items(), 1):
+        levels = {name: np.quantile(pilot[name], 1 - chance, method="higher") for name in chosen}
+        passes, reached = sieve(n, levels), dict.fromkeys(chosen, 0)
+        kept = (z[passes(z)] for z in plain_draws(correlation, draws, seed))
+        while parts := list(islice(kept, 20)):
+            if len(z := np.vstack(parts)):
+                for name, statistics in statistics_of(z, chosen).items():
+                    reached[name] += np.count_nonzero(statistics >= levels[name])
+        yield from ((name, levels[name], reached[name] / draws) for name in chosen)
 
 
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--sizes", type=int, nargs="+", default=[2, 10, 60, 300, 1000])
-    parser.add_argument("--draws", type=int, default=4_000_000)
     parser.add_argument("--genes")
     parser.add_argument("--only", nargs="+", help="the first words of the matrices' names")
     parser.add_argument("--all", action="store_true", help="print every comparison")
@@ -149,7 +188,7 @@ def main():
             if label in rhos:
                 route, references = "Exact", exact_references(n, rhos[label])
             else:
-                route, references = "Simulation", simulated_references(matrix, arguments.draws)
+                route, references = "Simulation", simulated_references(matrix)
             errors = {}
             for name, statistic, expected in references:
                 law, options, tails = variants(n)[name]

@@ -124,7 +124,7 @@ def test_walkers_reach_the_law_given_a_crossing():
     boundary = Boundary(band_of("berk_jones", 4.0, as_variant(8)), 2)
 
     def ranks_crossed(drawn):
-        return boundary.crossings(boundary.counted(abs(drawn))).sum(axis=1)
+        return boundary.crossings(boundary.counted(drawn)).sum(axis=1)
 
     plain = ranks_crossed(rng.standard_normal((200_000, 8), np.float32) @ scores.variables.T)
     start = Mixture(scores, boundary, 3).sample(20, rng)

@@ -29,21 +29,22 @@ cdef struct Turns:
     float mirror  # 1 for two tails, and otherwise 0
 
 
-cdef simd write_normals(const unsigned* bits, Py_ssize_t count, float* out) noexcept nogil:
+cdef simd make_normal(float* values, Py_ssize_t count) noexcept nogil:
+    """Turn random bits into normal values, in place."""
+    cdef unsigned bits
     cdef Py_ssize_t i
     for i in range(count):
-        out[i] = single_quantile(uniform_of(bits[i]), uniform_of(~bits[i]))
+        bits = single_bits(values[i])
+        values[i] = single_quantile(uniform_of(bits), uniform_of(~bits))
 
 
-def normals(rng, shape):
+def normals(rng, Py_ssize_t rows, Py_ssize_t columns):
     """Standard normal singles, several times quicker than the generator's own."""
-    result = np.empty(shape, np.float32)
-    cdef float[::1] out = result.reshape(-1)
-    cdef const unsigned[::1] bits = random_bits(rng, result.size + 1)
-    if result.size:
-        with nogil:
-            write_normals(&bits[0], out.shape[0], &out[0])
-    return result
+    result = random_bits(rng, rows * columns + 1).view(np.float32)
+    cdef float[::1] values = result
+    with nogil:
+        make_normal(&values[0], rows * columns)
+    return result[: rows * columns].reshape(rows, columns)
 
 
 cdef random_bits(rng, Py_ssize_t count):
@@ -66,6 +67,32 @@ cdef inline void write_means(const Turns* turns, Py_ssize_t j, float* means) noe
         if row[before]:
             for i in range(TILE):
                 means[i] += row[before] * turns.innovations[before * TILE + i]
+
+
+cdef simd multiply_tile(Turns turns, const float* rows, Py_ssize_t count,
+                        float* out) noexcept nogil:
+    cdef float means[TILE]
+    cdef Py_ssize_t i, j, n = turns.n
+    for j in range(n):
+        read_column(rows + j, n, count, turns.innovations + j * TILE)
+        write_means(&turns, j, means)
+        for i in range(TILE):
+            means[i] += turns.factor[j * n + j] * turns.innovations[j * TILE + i]
+        for i in range(count):
+            out[i * n + j] = means[i]
+
+
+def lower_product(const float[:, ::1] factor, const float[:, ::1] innovations):
+    """innovations @ factor.T. Skipping the factor's zeros makes it quicker than BLAS."""
+    cdef Py_ssize_t t, n = factor.shape[0], draws = innovations.shape[0]
+    result = np.empty((draws, n), np.float32)
+    cdef float[:, ::1] out = result
+    cdef float[::1] room = np.zeros(n * TILE, np.float32)
+    with nogil:
+        for t in range((draws + TILE - 1) // TILE):
+            multiply_tile(Turns(n, &factor[0, 0], &room[0], NULL, NULL, 0),
+                          &innovations[t * TILE, 0], min(draws - t * TILE, TILE), &out[t * TILE, 0])
+    return result
 
 
 cdef simd draw_tile(Turns turns, const unsigned* bits) noexcept nogil:
@@ -121,7 +148,6 @@ cdef simd weigh_tile(Turns turns, const float* rows, Py_ssize_t count, Py_ssize_
         products[i], powers[i] = 1, -127 * turns.n
     for j in range(turns.n):
         read_column(rows + j, turns.n, count, turns.innovations + j * TILE)
-    for j in range(turns.n):
         write_means(&turns, j, means)
         sd = turns.factor[j * turns.n + j]
         per_sd = one / sd

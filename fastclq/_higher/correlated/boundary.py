@@ -57,10 +57,14 @@ class Boundary:
     def can_be_crossed(self) -> bool:
         return bool((self.high < np.inf).any() or (self.low > -np.inf).any())
 
-    def counted(self, sizes: Singles) -> Singles:
-        """In each row, the sizes at the ranks that count."""
-        start = self.n - int(self.ranks[0])
-        return np.sort(sizes)[:, start : start + self.ranks.size]
+    def counted(self, scores: Singles) -> Singles:
+        """In each row of z-scores, the sizes at the ranks that count."""
+        start, sizes = (
+            self.n - int(self.ranks[0]),
+            abs(scores) if self.tails == 2 else scores.copy(),
+        )
+        sizes.sort()
+        return sizes[:, start : start + self.ranks.size]
 
     def crossings(self, counted: Singles, capped: bool = True) -> NDArray[np.bool_]:
         crossed = counted >= self.high

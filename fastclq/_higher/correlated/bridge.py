@@ -1,4 +1,4 @@
-"""The chance of a crossing, by bridge sampling (Meng and Wong 1996).
+"""The chance of a crossing: by importance sampling or, if rare, a bridge (Meng and Wong 1996).
 
 Importance sampling alone can miss a way of crossing and not know it. Walkers find such ways, and
 the share of them that the mixture does not explain corrects the estimate.
@@ -29,7 +29,7 @@ MOST_DEPTH = 690.0  # the log of the least chance that a double holds with room 
 WINDOW_SHARE = 0.1  # of a sorted size's tail, across which its density is all but even
 WALKERS = 192
 DRAWS = 1024  # at a time
-LEG_CROSSINGS = 120  # drawn for each leg that is walked, so that both take like times
+LEG_CROSSINGS = 300  # drawn for each leg that is walked, so that both take like times
 MOST_STEPS = 24  # of further draws in a round, when few cross
 MOST_DRAWS = 400_000
 MOST_ROUNDS = 60
@@ -99,8 +99,8 @@ def _by_bridge(mixture: Mixture, legs: int, rng: Generator) -> Estimate:
 
 
 def _plain_share(scores: Scores, boundary: Boundary, draws: int, rng: Generator) -> float:
-    drawn = normals(rng, (draws, scores.n)) @ scores.variables.T
-    return float(boundary.crossings(boundary.counted(scores.size(drawn))).any(axis=1).mean())
+    drawn = scores.of(normals(rng, draws, scores.n))
+    return float(boundary.crossings(boundary.counted(drawn)).any(axis=1).mean())
 
 
 def _first_mixture(
@@ -128,7 +128,7 @@ def _widen(mixture: Mixture, uncapped: Sample) -> None:
     boundary = mixture.boundary
     if boundary.window:
         place = boundary.window.place
-        sizes = boundary.counted(mixture.scores.size(uncapped.scores))[:, place]
+        sizes = boundary.counted(uncapped.scores)[:, place]
         order = sizes.argsort()
         so_far = uncapped.truncated_weights()[order].cumsum()
         inner = sizes[order[so_far.searchsorted(WINDOW_SHARE * so_far[-1])]]

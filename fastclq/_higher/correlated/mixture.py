@@ -47,16 +47,16 @@ class Mixture:
     def sample(self, draws: int, rng: Generator, capped: bool = True) -> Sample:
         """Unless `capped`, draws cross also at ranks whose p-values are too small to count."""
         scores, boundary = self.scores, self.boundary
-        noise = normals(rng, (draws, scores.n))
+        noise = normals(rng, draws, scores.n)
         counts = self._by_family(rng.multinomial(draws, self.shares))
         parts = np.split(noise, np.cumsum([each.sum() for each in counts[:-1]], dtype=int))
         for family, part, each in zip(self.families, parts, counts, strict=True):
             family.draw(part, np.repeat(np.arange(family.count), each), rng)
-        drawn = noise @ scores.variables.T
+        drawn = scores.of(noise)
         first = self.families[0]
         if boundary.two_sided and isinstance(first, OneDirection):
             first.pin(drawn[: len(parts[0])])
-        crossed = boundary.crossings(boundary.counted(scores.size(drawn)), capped).any(axis=1)
+        crossed = boundary.crossings(boundary.counted(drawn), capped).any(axis=1)
         return self.weigh(noise[crossed], drawn[crossed])
 
     def weigh(self, noise: Singles, drawn: Singles) -> Sample:

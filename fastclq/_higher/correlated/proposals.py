@@ -1,8 +1,8 @@
 """Three families of laws for the noise under which z-scores often cross a boundary.
 
 Each is numbered from 0 to `count` within its family. `draw` turns rows of standard normal noise
-into draws from the laws `which`, and `log_ratios` gives the log of each law's density over the plain
-one, with a row for each law and a column for each draw.
+into draws from the laws `which`, and `log_ratios` gives the log of each law's density over the
+plain one, with a row for each law and a column for each draw.
 """
 
 import numpy as np
@@ -85,15 +85,13 @@ class InTurn:
         self.gains = gains.ravel().astype(np.float32)
 
     def draw(self, noise: Singles, which: Indices, rng: Generator) -> None:
-        factor, directions = self.scores.cholesky
         which = np.resize(which, which.size + -which.size % _tilts.DRAWS_IN_TILE)
         tilts = self.thresholds[which], self.gains[which], self.scores.tails == 2
-        np.matmul(_tilts.draw_in_turn(factor, *tilts, rng)[: len(noise)], directions, out=noise)
+        noise[:] = _tilts.draw_in_turn(self.scores.factor, *tilts, rng)[: len(noise)]
 
     def log_ratios(self, noise: Singles, sizes: Singles) -> Singles:
-        factor, directions = self.scores.cholesky
         tilts = self.thresholds, self.gains, self.scores.tails == 2
-        return _tilts.log_ratios_in_turn(factor, *tilts, noise @ directions.T)
+        return _tilts.log_ratios_in_turn(self.scores.factor, *tilts, noise)
 
     def drop_gains(self, explained: Floats) -> NDArray[np.bool_]:
         """Save time on the powers of the gain that explain least, and say which laws are kept."""
@@ -108,14 +106,14 @@ class Inflated:
     """The exponential tilt of the sum of squared z-scores. A rate of 0 is the plain law."""
 
     def __init__(self, scores: Scores, rates: Floats) -> None:
-        self.spectrum, self.rates, self.count = scores.spectrum, rates, rates.size
-        self.precisions = 1 - np.outer(rates, self.spectrum)
+        self.scores, self.rates, self.count = scores, rates, rates.size
+        self.precisions = 1 - np.outer(rates, scores.spectrum)
 
     def draw(self, noise: Singles, which: Indices, rng: Generator) -> None:
-        noise *= (self.precisions**-0.5).astype(np.float32)[which]
+        noise[:] = noise * (self.precisions**-0.5).astype(np.float32)[which] @ self.scores.axes
 
     def log_ratios(self, noise: Singles, sizes: Singles) -> Floats:
-        squares = np.square(noise) @ self.spectrum.astype(np.float32)
+        squares = self.scores.squares(sizes)
         return (np.outer(self.rates, squares) + np.log(self.precisions).sum(axis=1)[:, None]) / 2
 
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..._data.matrices import array_values
 from ..._data.view import Floats
+from ._tilts import lower_product
 
 Singles = NDArray[np.float32]
 
@@ -23,8 +24,9 @@ WIDENINGS = 2  # each takes the fourth power of the matrix, which doubles a clus
 class Scores:
     """Z-scores `noise @ variables.T`, where a row of noise is standard normal.
 
-    A direction is a unit vector in the space of the noise, and directions are held in rows. Noise
-    has a coordinate for each eigenvector, so `spectrum` is what each adds to the sum of squares.
+    `variables` is lower triangular, so each coordinate of the noise is one z-score's innovation. A
+    direction is a unit vector in the space of the noise, and directions are held in rows. The
+    `axes` are those of the eigenvectors, and `spectrum` is what each adds to `squares`.
     """
 
     def __init__(self, correlation: ArrayLike, n: int, tails: int) -> None:
@@ -33,10 +35,13 @@ class Scores:
         values, vectors = np.linalg.eigh(given)
         self.spectrum = _nearest_spectrum(values)
         root = vectors * np.sqrt(self.spectrum)
-        root /= np.linalg.norm(root, axis=1, keepdims=True)
-        self.variables = _singles(root)
+        self._variances = np.square(root).sum(axis=1)  # 1, unless the spectrum was changed
+        root /= np.sqrt(self._variances)[:, None]
+        axes, upper = np.linalg.qr(root.T)
+        signs = np.copysign(1, upper.diagonal())
+        self.variables, self.axes = _singles(upper.T * signs), _singles(axes * signs)
         self.eigenvectors = _singles(vectors)
-        self.matrix = _singles(root @ root.T)
+        self.matrix = _singles(self.variables @ self.variables.T)
         change = abs(self.matrix - given)
         if change.max() > MOST_REPAIR:
             i, j = divmod(int(change.argmax()), n)
@@ -60,7 +65,7 @@ class Scores:
             members.append(_unit(squared @ squared.T))
         members[-1] = np.vstack([np.ones(self.n, np.float32), members[-1]])
         sets = [_unit(each @ self.variables) for each in members]
-        leading = np.eye(min(LEADING, self.n), self.n, dtype=np.float32)[:, ::-1]
+        leading = self.axes[::-1][:LEADING]
         sets[-1] = np.vstack([sets[-1], leading, -leading])
         known, found = self.variables, []
         for directions in sets:
@@ -71,13 +76,11 @@ class Scores:
         return found
 
     @cached_property
-    def cholesky(self) -> tuple[Singles, Singles]:
-        """A lower triangular root of the matrix, and the direction of each innovation."""
-        directions, upper = np.linalg.qr(self.variables.T.astype(np.float64))
-        signs = np.copysign(1, upper.diagonal())
-        factor = _singles(upper.T * signs)
+    def factor(self) -> Singles:
+        """`variables`, with some innovation left in each."""
+        factor = self.variables.copy()
         np.fill_diagonal(factor, np.maximum(factor.diagonal(), LEAST_SD))
-        return factor, _singles((directions * signs).T)
+        return factor
 
     @cached_property
     def moves(self) -> tuple[Singles, Singles, Floats]:
@@ -86,10 +89,18 @@ class Scores:
         Besides those that raise a variable with its neighbours, some raise it all but alone.
         """
         alone = _unit(self.eigenvectors * np.sqrt(self.spectrum) / (self.spectrum + RIDGE))
+        alone = _singles(alone @ self.axes)
         sets = [self.variables, alone, *self.clusters]
         directions = np.vstack(sets)
         odds = np.concatenate([np.full(len(each), len(each) ** -0.5) for each in sets])
         return directions, _singles(directions @ self.variables.T), odds / odds.sum()
+
+    def of(self, noise: Singles) -> Singles:
+        return lower_product(self.variables, noise)
+
+    def squares(self, scores: Singles) -> Singles:
+        """For each row of z-scores, the sum of their squares."""
+        return np.square(scores) @ self._variances.astype(np.float32)
 
     def size(self, scores: Singles) -> Singles:
         """What the p-values of these z-scores fall with."""
@@ -153,7 +164,9 @@ def _nearest_spectrum(rising: Floats) -> Floats:
 
 def _singles(values: Floats | Singles) -> Singles:
     """In single precision, less entries so small that their products would be slow subnormals."""
-    return np.where(np.abs(values) > 1e-7, values, 0).astype(np.float32, order="C")
+    singles = values.astype(np.float32, order="C")
+    singles *= np.abs(singles) > 1e-7
+    return singles
 
 
 def _unit(rows: Floats | Singles) -> Singles:

@@ -42,9 +42,9 @@ class Walkers:
         their numbers before and after it as its chance.
         """
         scores, boundary, count = self.scores, self.boundary, len(self.noise)
-        idle = scores.spectrum == 0  # noise that reaches no z-score
-        self.noise[:, idle] = rng.standard_normal((count, idle.sum()))
-        counted = boundary.counted(scores.size(self.drawn))
+        idle = scores.axes[scores.spectrum == 0]  # noise that reaches no z-score
+        self.noise += (normals(rng, count, len(idle)) - self.noise @ idle.T) @ idle
+        counted = boundary.counted(self.drawn)
         for _ in range(legs):
             so_far = boundary.crossings(counted).cumsum(axis=1, dtype=np.int16)
             before = so_far[:, -1]
@@ -53,7 +53,7 @@ class Walkers:
             least = np.where(is_high, boundary.high[place], -np.inf)
             greatest = np.minimum(np.where(is_high, np.inf, boundary.low[place]), boundary.cap)
             noise, drawn = self._leg(np.c_[boundary.ranks[place], least, greatest], rng)
-            moved = boundary.counted(scores.size(drawn))
+            moved = boundary.counted(drawn)
             after = boundary.crossings(moved).sum(axis=1)
             taken = (rng.random(count) * after < before) & (after > 0)
             self.noise[taken], self.drawn[taken] = noise[taken], drawn[taken]
@@ -69,7 +69,7 @@ class Walkers:
         shape = len(noise), max(n // 2, LEAST_MOVES)
         chosen = rng.choice(chances.size, shape, p=chances)
         steps = np.exp(np.minimum(rng.uniform(-STEP_RANGE, STEP_RANGE, shape), 0), dtype=np.float32)
-        fresh = normals(rng, (*shape, lanes))
+        fresh = normals(rng, steps.size, lanes).reshape(*shape, lanes)
         two_tailed = self.scores.tails == 2
         _walk.walk(noise, drawn, limits, directions, effects, chosen, steps, fresh, two_tailed)
         return noise.transpose(0, 2, 1).reshape(-1, n), drawn.transpose(0, 2, 1).reshape(-1, n)
