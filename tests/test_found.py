@@ -183,3 +183,9 @@ def test_small_real_sets(shared, view):
     assert table("nci60").loc[1].loc[lambda row: row > 0].to_dict() == {"ME": 9}
     assert table("penguins").max(axis=1).sum() >= (320 if view == "x" else 260)
     assert table("nutrimouse").max(axis=1).sum() >= (40 if view == "x" else 35)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_is_constant_in_each_cluster_overflows_nothing():
+    x, truth = several(np.random.default_rng(0), [60, 40, 30], "simplex", 5)
+    assert count_of(np.c_[3 * x, 1e5 * (truth == 2), 1e5 * (truth == 1)]) == 3

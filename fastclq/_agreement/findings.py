@@ -75,7 +75,7 @@ class Findings:
             own = tested.boundary.profile.pvalue
             chances = tested.boundary.discordance(math.sqrt(own * min(own, pvalue)))
             rows = self._kept(tested)
-            self.discordance[rows] = np.maximum(self.discordance[rows], chances)
+            self.discordance[rows] = np.maximum(self.discordance[rows], chances, out=chances)
         if related and len(agreement.common.shared) > 2:
             rows, chances = steadied(agreement, self.discordance)
             self.discordance[rows] = chances

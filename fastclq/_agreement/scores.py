@@ -18,7 +18,7 @@ def across(
     codes = view.codes[rows] if isinstance(rows, slice) else view.codes.take(rows)
     sides = np.flatnonzero(groups == first), np.flatnonzero(groups == second)
     if len(view.names) == 2:
-        return view.distances[0, rows] * np.where(groups == first, -1.0, 1.0).take(codes)
+        return view.distances[0, rows] * np.where(groups == first, -1, 1).astype(np.int8)[codes]
     subjects = np.arange(len(codes)) if isinstance(rows, slice) else rows
     scores, left = np.empty(len(codes)), len(codes)
 
@@ -79,19 +79,22 @@ def far_from_centre(view: Clustering) -> NDArray[np.int8]:
         if len(members) < FEWEST_FOR_SPREAD:
             continue
         del separations[cluster]
-        for row, separation in zip(view.distances, separations, strict=True):
-            values = row.take(members)
-            if max(values.max() - separation / 2, separation / 2 - values.min()) < FAR_OUT:
-                continue
-            gaps = values - _quantile(values, 0.5)
-            if (tail := _quantile(abs(gaps), TAIL_LEVEL)) == 0:
-                continue  # tied scores show no spread to measure by
-            spread = max(tail / TAIL_Z, 1.0)
-            far = np.flatnonzero(abs(gaps) > FAR_OUT * spread)
-            marks[members[far]] = np.sign(gaps[far])
+        gaps, middles = view.distances.take(members, axis=1), np.array(separations) / 2
+        reach = np.maximum(gaps.max(axis=1) - middles, middles - gaps.min(axis=1))
+        if reach.max() < FAR_OUT:
+            continue
+        gaps = gaps if reach.min() >= FAR_OUT else gaps[reach >= FAR_OUT]
+        gaps -= _quantiles(gaps.copy(), 0.5)
+        tails = _quantiles(abs(gaps), TAIL_LEVEL)
+        # Tied scores show no spread to measure by.
+        spreads = np.where(tails > 0, np.maximum(tails / TAIL_Z, 1), np.inf)
+        far = np.flatnonzero(abs(gaps) > FAR_OUT * spreads)
+        marks[members[far % len(members)]] = np.sign(gaps.take(far))
     return marks
 
 
-def _quantile(values: Floats, level: float) -> float:
-    rank = int(level * (len(values) - 1))
-    return float(np.partition(values, rank)[rank])
+def _quantiles(rows: Floats, level: float) -> Floats:
+    """Of each row, which is put in another order."""
+    rank = int(level * (rows.shape[1] - 1))
+    rows.partition(rank)
+    return rows[:, rank, None].copy()

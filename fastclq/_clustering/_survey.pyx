@@ -9,7 +9,10 @@ from libc.stdint cimport int32_t, int64_t
 import numpy as np
 
 from fastclq._base.simd cimport QUAD_ZERO, quad, quad_at, quad_sum, simd
-from fastclq._data.rows cimport TILE, Rows, rows_of, some_rows
+from fastclq._data.rows cimport Rows, rows_of, some_rows
+
+cdef enum:
+    TILE = 2048  # rows: memory delivers a column quickly only in long runs
 
 ctypedef fused index:
     int32_t

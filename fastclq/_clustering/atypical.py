@@ -6,7 +6,7 @@ noise moves them out. Rows with a remote zero have no say in that: dropouts are 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ REMOTE_ZERO = 3.0  # spreads, from which a zero may be a dropout,
 ZERO_SHARE = 1 / 8  # if it also makes up this much of the row's remoteness
 COMMON_ZEROS = 0.25  # zeros in more of a column, or rows of zeros, are ordinary values
 FEWEST_SOUND = 0.25  # and so are dropouts, if they spare fewer of the rows
+NO_LENGTH = 1e-12  # of the longest: rounding, among the directions between centres
 ALIKE_COLUMNS = 50  # so many columns presumably share their units
 
 
@@ -44,6 +45,7 @@ class Typical:
     fences: Floats  # for the sum of squared gaps, and the largest
     empty_fails: bool  # whether a row of zeros is beyond belief, even where it is near a centre
     drops_out: bool = False  # whether some remote zeros are so plainly dropouts that all must be
+    _ways: dict[int, Floats] = field(default_factory=dict)
 
     def causes(self, cells: NDArray[Any], codes: Codes, found: Floats) -> NDArray[np.int8]:
         """FAILED, FAR_OUT or 0 for each row, given its cluster and its remoteness from that."""
@@ -67,14 +69,21 @@ class Typical:
     def beyond(self, remoteness: Floats) -> NDArray[np.bool_]:
         return np.asarray((remoteness[0] > self.fences[0]) | (remoteness[1] > self.fences[1]))
 
+    def _along(self, code: int) -> Floats:
+        """In this cluster's units, orthonormal rows that span the ways to the others."""
+        if code not in self._ways:
+            between = (self.centers - self.centers[code]) * self.inverse_scales[code]
+            _, lengths, rows = np.linalg.svd(between, full_matrices=False)
+            self._ways[code] = rows[lengths > NO_LENGTH * lengths[0]]
+        return self._ways[code]
+
     def _of_remote(self, cells: NDArray[Any], codes: Codes, found: Floats) -> NDArray[Any]:
         far = np.zeros(len(codes), bool)
         for code in set(codes.tolist()):
             own, inverse = codes == code, self.inverse_scales[code]
             gaps = (cells[own] - self.centers[code]) * inverse
             gaps[np.isnan(gaps)] = 0
-            between = (self.centers - self.centers[code]) * inverse
-            squares = (gaps - gaps @ np.linalg.pinv(between) @ between) ** 2
+            squares = (gaps - gaps @ self._along(code).T @ self._along(code)) ** 2
             across = [squares.sum(axis=1), (squares * self.discounts[code]).max(axis=1)]
             far[own] = self.beyond(np.array(across))
         constant = (cells == cells[:, :1]).all(axis=1) & (cells.shape[1] > 2)

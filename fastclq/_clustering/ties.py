@@ -1,5 +1,6 @@
 """Tied values make modes that are no clusters: repeated rows, the steps of counts, and dropouts."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,25 +69,31 @@ def smooth_ties(columns: Floats, width: int, rng: np.random.Generator) -> Smooth
 
 def without_dropouts(groups: list[Subjects], columns: Floats) -> list[Subjects]:
     """Leave out each group that is a larger one with one column stuck at its end, as at zero."""
-    parts = [columns[:, group] for group in groups]
-    ends = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
-    stuck = [
-        np.flatnonzero(np.max([(part == end).mean(axis=1) for end in ends], axis=0) > MOSTLY)
-        for part in parts
-    ]
+    ends = np.array([columns == end[:, None] for end in (columns.min(axis=1), columns.max(axis=1))])
+    heaped = np.flatnonzero(ends.sum(axis=2).max(axis=0) > MOSTLY * min(map(len, groups)))
+    if len(heaped) == 0 or len(groups) == 1:
+        return groups
+    ends = ends[:, heaped]
+    stuck = [heaped[ends.take(group, 2).mean(axis=2).max(axis=0) > MOSTLY] for group in groups]
 
-    def copies(small: Floats, large: Floats, suspects: Subjects) -> bool:
-        variance = (small.var(axis=1) + large.var(axis=1)) / 2 + 1e-300
-        squares = (small.mean(axis=1) - large.mean(axis=1)) ** 2 / variance
-        suspect = suspects[squares[suspects].argmax()]
-        by_chance = len(squares) * (1 / small.shape[1] + 1 / large.shape[1])
-        return bool(np.delete(squares, suspect).sum() - by_chance < BLURRED**2)
+    @cache
+    def moments(k: int) -> tuple[Floats, Floats]:
+        part = columns.take(groups[k], axis=1)
+        return part.mean(axis=1), part.var(axis=1)
+
+    def copies(small: int, large: int) -> bool:
+        (mean, variance), (its_mean, its_variance) = moments(small), moments(large)
+        squares = (mean - its_mean) ** 2
+        squares /= np.maximum((variance + its_variance) / 2, 1e-30 * squares) + 1e-300
+        squares[stuck[small][squares[stuck[small]].argmax()]] = 0
+        by_chance = len(squares) * (1 / len(groups[small]) + 1 / len(groups[large]))
+        return bool(squares.sum() - by_chance < BLURRED**2)
 
     return [
         group
-        for group, part, suspects in zip(groups, parts, stuck, strict=True)
-        if len(suspects) == 0
-        or not any(copies(part, other, suspects) for other in parts if other.size > part.size)
+        for k, group in enumerate(groups)
+        if len(stuck[k]) == 0
+        or not any(copies(k, j) for j, other in enumerate(groups) if len(other) > len(group))
     ]
 
 
@@ -120,23 +127,31 @@ def _redrawn(columns: Floats, masses: NDArray[np.bool_], rng: np.random.Generato
     which, shifts = np.flatnonzero(masses.any(axis=1)), np.zeros(columns.shape)
     if len(which) == 0:
         return shifts
-    means = np.mean(columns, axis=1, where=~masses, keepdims=True)
-    centred = np.where(masses, 0, columns - means)
-    marks = masses[which] - masses[which].mean(axis=1, keepdims=True)
-    both = np.concatenate([marks, centred])
-    left = _residuals(both)[: len(which)].var(axis=1) / marks.var(axis=1)
-    freedom = max(1 - len(both) / columns.shape[1], 1e-9)
-    residuals = _residuals(centred)
-    for j in which[left / freedom > 1 - FOLLOWS]:
-        lost = masses[j]
-        drawn = rng.choice(residuals[j, ~lost], lost.sum()) - residuals[j, lost]
-        shifts[j, lost] = means[j] + drawn - columns[j, lost]
+    (width, n), count, lost = columns.shape, len(which), np.count_nonzero(masses, axis=1)
+    both = np.concatenate([masses[which] - lost[which, None] / n, columns * (kept := ~masses)])
+    centred = both[count:]
+    means = centred.sum(axis=1) / (n - lost)
+    centred -= means[:, None]
+    centred *= kept
+    products = both @ both.T
+    of_marks = _to_residuals(products, n)[:count]
+    left = ((of_marks @ products) * of_marks).sum(axis=1) / products.diagonal()[:count]
+    dropouts = which[left / max(1 - (count + width) / n, 1e-9) > 1 - FOLLOWS]
+    if len(dropouts) == 0:
+        return shifts
+    residuals = _to_residuals(products[count:, count:], n)[dropouts] @ centred
+    for j, own in zip(dropouts, residuals, strict=True):
+        rows, others = np.flatnonzero(masses[j]), own.compress(kept[j])
+        drawn = others[rng.integers(len(others), size=len(rows))] - own[rows]
+        shifts[j, rows] = means[j] + drawn - columns[j, rows]
     return shifts
 
 
-def _residuals(centred: Floats) -> Floats:
-    """Of each column's regression on the others, with a ridge worth one row."""
-    scale = centred.std(axis=1, keepdims=True) + 1e-300
-    scaled = centred / scale
-    inverse = np.linalg.inv(scaled @ scaled.T + np.eye(len(scale)))
-    return (inverse * (scale / inverse.diagonal()[:, None])) @ scaled
+def _to_residuals(products: Floats, n: int) -> Floats:
+    """What turns centred columns into the residuals of each one's regression on the others, with a
+    ridge worth one row.
+    """
+    squares = products.diagonal()
+    scale = 1 / np.sqrt(np.where(squares > 0, squares / n, 1))
+    inverse = np.linalg.inv(products * scale * scale[:, None] + np.eye(len(scale)))
+    return inverse * scale / (scale * inverse.diagonal())[:, None]

@@ -43,9 +43,7 @@ def subject_table(
 
     def recoded(codes: NDArray[Any], own: list[Any]) -> pd.Categorical:
         places = [every.index(name) if name in every else -1 for name in own]
-        return named(
-            np.array([*places, -1], np.min_scalar_type(-len(every) - 1)).take(codes), every
-        )
+        return named(np.array([*places, -1], np.min_scalar_type(-len(every) - 1))[codes], every)
 
     columns: dict[str, Any] = {}
     for name, view, order in zip("xy", agreement.views, names.order, strict=True):
