@@ -6,6 +6,11 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+def pytest_itemcollected(item):
+    if "assert_at_most" in item.function.__code__.co_names:
+        item.add_marker("rates")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data that lies beside the checkout."""
