@@ -25,4 +25,8 @@ def test_each_noise_gets_one_answer_on_any_threads(kind):
     rng = np.random.default_rng(0)
     assert_repeats(*draw(rng, 300, 3, kind, columns=20, discordant=3))
     assert_repeats(*draw(rng, 20_000, 2, kind))
-    assert_repeats(*many_clusters(rng, 480, 6, 6, kind))
+
+
+@pytest.mark.parametrize("kind", GRID)
+def test_many_clusters_get_one_answer_on_any_threads(kind):
+    assert_repeats(*many_clusters(np.random.default_rng(0), 480, 6, 6, kind, discordant=3))
