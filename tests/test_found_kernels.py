@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from fastclq._clustering._pair import PRIOR_POINTS, pair_scores
 from fastclq._clustering._parts import cut_into_parts
 from fastclq._clustering._valley import deepest_valley
+from fastclq._clustering.lineup import at_even_steps
 from fastclq._data.inputs import as_view
 from fastclq._linalg.blas import one_blas_thread
 from fastclq._linalg.space import Space
@@ -69,6 +70,15 @@ def test_components_that_stand_out_are_those_of_the_svd(n, p, count):
         np.testing.assert_allclose(found.variances[:count], expected, rtol=1e-3)
         scores = centred @ found.weights.T / np.sqrt(found.variances)
         np.testing.assert_allclose(scores.T @ scores / n, np.eye(len(found.variances)), atol=1e-6)
+
+
+@pytest.mark.parametrize(("digits", "count"), [(0, 700), (2, 700), (15, 700), (2, 5000)])
+def test_even_steps_are_those_of_a_full_sort(digits, count):
+    places = np.random.default_rng(0).standard_normal(5000).round(digits)
+    rows = at_even_steps(places, count)
+    assert len(set(rows)) == count
+    ranks = ((np.arange(count) + 0.5) * 5000 / count).astype(int)
+    np.testing.assert_array_equal(places[rows], np.sort(places)[ranks])
 
 
 def test_blas_gets_its_threads_back_when_the_last_holder_leaves():

@@ -36,9 +36,9 @@ def panels(judgement: Judgement, names: Names, rows: Rows) -> list[Panel]:
     agreement = judgement.agreement
     if not judgement.related or agreement.table.shape == (2, 2):
         return []
-    subjects = np.arange(len(agreement.placed))[rows]
-    row_of = np.zeros(len(agreement.placed), np.intp)
-    row_of[subjects] = np.arange(len(subjects))
+    row_of = np.arange(len(agreement.placed))
+    if not isinstance(rows, slice):
+        row_of[rows] = np.arange(len(rows))
     ranked = sorted(
         agreement.tested,
         key=lambda each: (each.boundary.profile.pvalue, -each.boundary.profile.mixture.opposite),
