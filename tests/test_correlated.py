@@ -18,7 +18,7 @@ import fastclq
 from fastclq._higher.correlated import bridge
 from fastclq._higher.correlated.boundary import Boundary
 from fastclq._higher.correlated.mixture import Mixture
-from fastclq._higher.correlated.proposals import Inflated, InTurn, OneDirection
+from fastclq._higher.correlated.proposals import Inflated, InTurn, OneDirection, SomeClusters
 from fastclq._higher.correlated.scores import Scores
 from fastclq._higher.correlated.walkers import Walkers
 from fastclq._higher.tails import band_of
@@ -93,6 +93,27 @@ def test_real_genes_match_plain_simulation(shared):
     assert_matches_simulation(genes.corr(), {k: variants(40)[k] for k in ("HC", "Berk-Jones")})
 
 
+def test_blocks_that_must_rise_together():
+    # Rank 25 reaches the boundary only if three of the six blocks do. With copies, that has
+    # the chance that the third of six independent p-values has.
+    p = stats.beta.ppf(1e-7, 3, 4)
+    statistic = -stats.beta.logcdf(p, 25, 36)
+    options = {"correlation": blocks(60, 1.0), "ranks": (25, 25), "tails": 1}
+    assert fastclq.berk_jones_pvalue(statistic, 60, **options) == close(1e-7)
+
+
+def test_blocks_that_must_rise_together_take_few_draws(monkeypatch):
+    draws, sample = [], Mixture.sample
+
+    def counted(mixture, count, *others, **options):
+        draws.append(count)
+        return sample(mixture, count, *others, **options)
+
+    monkeypatch.setattr(Mixture, "sample", counted)
+    fastclq.berk_jones_pvalue(45.0, 60, correlation=blocks(60, 0.7), gamma=0.5, tails=1)
+    assert sum(draws) < 50_000  # over 100,000 if no proposal raises several clusters
+
+
 def test_copies_of_independent_variables_follow_the_law_of_the_originals():
     # Each of 6 p-values comes 5 times, so that only every fifth rank can attain the statistic.
     found = fastclq.hc_pvalue(5000 * math.sqrt(5), 30, correlation=blocks(30, 1.0, 5))
@@ -105,7 +126,8 @@ def test_each_proposal_draws_from_the_density_that_it_reports(tails):
     above, below = np.float32([1.5]), np.float32([0.3])
     for family in (
         OneDirection(scores, scores.clusters[0], above, below),
-        InTurn(scores, np.array([1.25]), np.array([[4, 0.4]])),
+        InTurn(scores.factor, tails, np.array([1.25]), np.array([[4, 0.4]])),
+        SomeClusters(scores, np.array([0.5, 1.25]), np.array([2, 4])),
         Inflated(scores, np.array([0.1, -0.1])),
     ):
         plain = rng.standard_normal((draws, 7), np.float32)

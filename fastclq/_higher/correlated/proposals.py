@@ -1,4 +1,4 @@
-"""Three families of laws for the noise under which z-scores often cross a boundary.
+"""Four families of laws for the noise under which z-scores often cross a boundary.
 
 Each is numbered from 0 to `count` within its family. `draw` turns rows of standard normal noise
 into draws from the laws `which`, and `log_ratios` gives the log of each law's density over the
@@ -19,6 +19,7 @@ Indices = NDArray[np.intp]
 RUNG = 1.2  # the log of the ratio between the chances of neighbouring tails
 EXTREME_RANKS = 3  # at each end of a boundary: one variable may well cross these alone
 GAIN_POWERS = (1, 0.8, 0.6, 0.42, 0.25)  # neighbours follow a large z-score, so less gain may do
+CLUSTER_SIZES = np.arange(0.25, 11, 0.25, dtype=np.float32)  # thresholds for whole clusters
 FINEST = 1e-3  # of a size that is worked out from noise in single precision
 LEAST_USE = 0.4  # of a power, against the most useful
 MOST_TRUST = 0.8  # in the directions seen to cross so far, as against all alike
@@ -78,20 +79,21 @@ class InTurn:
     For independent variables that is the exponential tilt of the count beyond the threshold.
     """
 
-    def __init__(self, scores: Scores, thresholds: Singles, gains: Floats) -> None:
+    def __init__(self, factor: Singles, tails: int, thresholds: Singles, gains: Floats) -> None:
         """`gains` has a row for each threshold."""
-        self.scores, self.count, self.shape = scores, gains.size, gains.shape
+        self.factor, self.two_tailed = factor, tails == 2
+        self.count, self.shape = gains.size, gains.shape
         self.thresholds = np.repeat(thresholds, gains.shape[1]).astype(np.float32)
         self.gains = gains.ravel().astype(np.float32)
 
     def draw(self, noise: Singles, which: Indices, rng: Generator) -> None:
         which = np.resize(which, which.size + -which.size % _tilts.DRAWS_IN_TILE)
-        tilts = self.thresholds[which], self.gains[which], self.scores.tails == 2
-        noise[:] = _tilts.draw_in_turn(self.scores.factor, *tilts, rng)[: len(noise)]
+        tilts = self.thresholds[which], self.gains[which], self.two_tailed
+        noise[:] = _tilts.draw_in_turn(self.factor, *tilts, rng)[: len(noise)]
 
     def log_ratios(self, noise: Singles, sizes: Singles) -> Singles:
-        tilts = self.thresholds, self.gains, self.scores.tails == 2
-        return _tilts.log_ratios_in_turn(self.scores.factor, *tilts, noise)
+        tilts = self.thresholds, self.gains, self.two_tailed
+        return _tilts.log_ratios_in_turn(self.factor, *tilts, noise)
 
     def drop_gains(self, explained: Floats) -> NDArray[np.bool_]:
         """Save time on the powers of the gain that explain least, and say which laws are kept."""
@@ -100,6 +102,26 @@ class InTurn:
         self.thresholds, self.gains = self.thresholds[kept], self.gains[kept]
         self.count = self.gains.size
         return kept
+
+
+class SomeClusters:
+    """Each of some independent clusters has its odds of passing a threshold multiplied by a gain.
+
+    Tilts of single variables would see too late that a whole cluster follows its first.
+    """
+
+    def __init__(self, scores: Scores, thresholds: Singles, gains: Floats) -> None:
+        self.directions, self.count = scores.apart, gains.size
+        alone = np.eye(len(self.directions), dtype=np.float32)
+        self.tilts = InTurn(alone, scores.tails, thresholds, gains[:, None])
+
+    def draw(self, noise: Singles, which: Indices, rng: Generator) -> None:
+        along = np.empty((len(noise), len(self.directions)), np.float32)
+        self.tilts.draw(along, which, rng)
+        noise += (along - noise @ self.directions.T) @ self.directions
+
+    def log_ratios(self, noise: Singles, sizes: Singles) -> Singles:
+        return self.tilts.log_ratios(noise @ self.directions.T, sizes)
 
 
 class Inflated:
@@ -117,7 +139,7 @@ class Inflated:
         return (np.outer(self.rates, squares) + np.log(self.precisions).sum(axis=1)[:, None]) / 2
 
 
-Family = OneDirection | InTurn | Inflated
+Family = OneDirection | InTurn | SomeClusters | Inflated
 
 
 def families_for(scores: Scores, boundary: Boundary, depth: float) -> list[Family]:
@@ -135,6 +157,7 @@ def families_for(scores: Scores, boundary: Boundary, depth: float) -> list[Famil
         OneDirection(scores, scores.variables, *own),
         *(OneDirection(scores, each, above, below) for each in scores.clusters),
         _in_turn(scores, boundary, depth),
+        _some_clusters(scores, depth),
         _inflated(scores, boundary.two_sided, least, most),
     ]
     return [family for family in found if family.count]
@@ -156,7 +179,20 @@ def _in_turn(scores: Scores, boundary: Boundary, depth: float) -> InTurn:
     near = rare & (distance < 2 * distance[rare].min(initial=np.inf) + 5)
     near &= (np.log(_tilts.LEAST_GAIN) < up - down) & (up - down < np.log(_tilts.MOST_GAIN))
     gains = np.exp(np.outer((up - down)[near], GAIN_POWERS))
-    return InTurn(scores, sizes[chosen][near], gains)
+    return InTurn(scores.factor, scores.tails, sizes[chosen][near], gains)
+
+
+def _some_clusters(scores: Scores, depth: float) -> SomeClusters:
+    """Tilts that put two or more clusters beyond a threshold, about as rarely as a crossing."""
+    count = len(scores.apart)
+    beyond = np.unique(np.rint(2 * 1.4 ** np.arange(20)).clip(max=count - 0.3))
+    sizes, share = np.meshgrid(CLUSTER_SIZES, beyond[beyond > 1] / count, indexing="ij")
+    p, q = chances_at(sizes, scores.tails)
+    up, down = np.log(share / p), np.log((1 - share) / q)
+    distance = count * (share * up + (1 - share) * down)
+    near = (0.4 * depth < distance) & (distance < 1.1 * depth)
+    near &= (up > down) & (up - down < np.log(_tilts.MOST_GAIN))
+    return SomeClusters(scores, sizes[near], np.exp(up - down)[near])
 
 
 def _inflated(scores: Scores, two_sided: bool, least: float, most: float) -> Inflated:

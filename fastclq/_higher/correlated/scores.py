@@ -18,6 +18,7 @@ ALIKE = 0.9  # of two directions with this correlation, one can stand for both
 LEAST_SD = 1e-4  # of an innovation: well above the rounding of single precision
 RIDGE = 0.01  # keeps the inverse of a singular matrix to directions that move the z-scores
 LEADING = 10  # eigenvectors among the directions
+STRONG = 1.5  # an eigenvalue above this stands for a cluster
 WIDENINGS = 2  # each takes the fourth power of the matrix, which doubles a cluster's width
 
 
@@ -74,6 +75,22 @@ class Scores:
                 found.append(new)
                 known = np.vstack([known, new])
         return found
+
+    @cached_property
+    def apart(self) -> Singles:
+        """Orthogonal directions that span the strong eigenvectors, and each raise one cluster.
+
+        They are the nearest to the variables that a pivoted QR picks (Damle, Lin and Ying 2015).
+        """
+        from scipy.linalg import qr
+
+        strong = self.spectrum > STRONG
+        if strong.sum() < 2:
+            return self.axes[:0]
+        loadings = self.eigenvectors[:, strong]
+        picked = qr(loadings.T, mode="r", pivoting=True)[1][: strong.sum()]
+        left, _, right = np.linalg.svd(loadings[picked])
+        return _singles(left @ right @ self.axes[strong])
 
     @cached_property
     def factor(self) -> Singles:
