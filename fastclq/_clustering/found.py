@@ -64,8 +64,9 @@ def _search(space: Space, n_clusters: int | None) -> list[Subjects]:
     lineup = Lineup(space)
     size = min(max(SAMPLED_CELLS // space.view.p, FEWEST_SAMPLED), SAMPLE)
     rows, embedder, patterns = small_sample(space, lineup, size, _clusters)
-    groups = _clusters(embedder, n_clusters, enough=MANY if space.view.n > size else None)
-    if len(groups) > MANY and space.view.n > size:
+    may_grow = space.view.n > size and (n_clusters is None or n_clusters > MANY)
+    groups = _clusters(embedder, n_clusters, enough=MANY if may_grow else None)
+    if may_grow and len(groups) > MANY:
         rows, embedder, patterns = small_sample(space, lineup, 3 * size, _clusters)
         groups = _clusters(embedder, n_clusters, expected=len(groups))
     if not groups and (space.view.n > size or space.present is not None):
