@@ -15,11 +15,12 @@ from ._data.inputs import as_pair, examples
 from ._known.errors import are_exact_enough, most_subjects, refuse_misfit
 from ._known.means import KnownMean, Mean, known_mean
 from ._known.scores import as_scores, check_fit
-from ._known.statistics import RATIO_EFFORT, hc_named
+from ._known.statistics import hc_named
 from ._known.stream_format import decode, encode
 from ._results import TestResult
 
 MOST_HELD_SUBJECTS = 2**20  # a longer chunk goes through a stream of its own
+EFFORT = 4  # in cells a subject: the blocks are then just long enough to repay a new thread
 LEARN_INSTEAD = "Call the test on the whole views, which may be files or Dask arrays, without means"
 
 
@@ -123,12 +124,12 @@ class Stream:
                 with lock:
                     staged.add([summary])
 
-            scores.map(stage, effort=RATIO_EFFORT)
+            scores.map(stage, effort=EFFORT)
             with self._lock:
                 self._state.merge(staged)
         else:
             summarise = partial(_kernels.summarise_block, high=high, low=low)
-            summaries = scores.map(summarise, effort=RATIO_EFFORT)
+            summaries = scores.map(summarise, effort=EFFORT)
             with self._lock:
                 self._state.add(summaries)
 
