@@ -86,6 +86,7 @@ def test_the_other_learned_tests_reject_no_more_often(test):
         (1000, 2, "Gaussian", 4, 0.63),
         (1000, 3, "Gaussian", 1, 0.8),
         (1000, 3, "Student t5", 10, 0.9),
+        (1000, 3, "gamma(4), facing", 10, 0.9),
         (200, 5, "Gaussian", 1, 0.85),
     ],
 )
@@ -118,6 +119,17 @@ def test_one_cluster_is_undetermined():
         r for kind in kinds for p in (1, 20) for r in results(70, 200, (0, 6), kind, columns=p)
     ]
     assert_at_most([each.verdict != "undetermined" for each in found], 0.05)
+
+
+@pytest.mark.parametrize("n", [30, 50])
+def test_a_small_flat_cluster_is_undetermined(n):
+    found = results(1500, n, (0, 8), "bounded")
+    assert_at_most([each.verdict != "undetermined" for each in found], 0.05)
+
+
+def test_a_crowd_of_poor_samples_is_listed_whole():
+    found = results(40, 300, 3, "5% contaminated", columns=20)
+    assert np.mean([len(each.atypical) for each in found]) > 26  # of 29 on average
 
 
 def test_a_comb_of_rounded_values_is_no_discordance():

@@ -112,7 +112,11 @@ def learn_typical(sample: Sample, n: int) -> Typical:
     gaussian = (math.sqrt(width - 1) + one) ** 2, every**2
     typical = replace(typical, fences=np.maximum(tail + steps * (tail - median), gaussian))
     outside, few = typical.beyond(found) & sound, max(int(MOST_FLAGGED * count), FEW_FLAGGED)
-    if np.count_nonzero(outside) > few:
+    # A tail thins out. If more rows lie beyond the fence than just inside, they are a kind apart.
+    inside, beyond = np.diff(
+        ordered[0].searchsorted(typical.fences[0] * np.array([1 / 2, 1, PLAINLY]))
+    )
+    if np.count_nonzero(outside) > few and beyond <= inside + FEW_FLAGGED:
         crowd = typical.from_nearest(sample.cells[outside])
         crowd[crowd > PLAINLY * typical.fences[:, None]] = 0
         typical = replace(typical, fences=np.maximum(typical.fences, np.sort(crowd)[:, -1 - few]))
