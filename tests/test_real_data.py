@@ -198,3 +198,15 @@ def test_both_views_of_the_tumours_set_the_basal_ones_apart(load):
 def test_the_four_mice_of_one_diet_are_a_group_and_no_swaps(load):
     result = fastclq.compare(*load("genotypes")[:2])
     assert result.discordant == [] and "A whole group changes sides" in result.reason
+
+
+@pytest.mark.parametrize("name", ["pbmc_citeseq", "pbmc_leiden"])
+def test_a_large_cell_type_beside_a_tiny_one_is_not_taken_for_discordance(shared, name):
+    x, y, types = real_sets.load(shared / "data" / name, "cell_type")
+    assert fastclq.compare(x, y, labels=types).verdict == "consistent"
+
+
+def test_two_odd_bills_do_not_make_the_penguins_differ(shared):
+    x, y, _ = real_sets.load(shared / "data" / "penguins", "species")
+    result = fastclq.compare(x, y)
+    assert (result.verdict, result.relation) == ("consistent", "x finer")

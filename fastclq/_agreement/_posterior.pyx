@@ -146,7 +146,7 @@ def sweep(double[:, ::1] matrix, Py_ssize_t start, Py_ssize_t stop):
     """
     cdef Py_ssize_t k
     with nogil:
-        for k in range(start, stop):
+        for k in range(start, min(stop, matrix.shape[0])):
             if matrix[k, k] > 0:
                 sweep_pivot(&matrix[0, 0], matrix.shape[0], k)
 

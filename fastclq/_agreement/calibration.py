@@ -21,7 +21,8 @@ from .features import Features
 
 TABLE = Path(__file__).with_name("calibration.json")
 LEAST_WEIGHT = 0.01  # of the contaminated family: outliers are never quite ruled out
-GROSS_MISFIT, CLOSE = 2.5, 1 / 7  # clusters further apart than 7 sd have no overlap to distort
+USUAL_MISFIT, CLOSE = 1.5, 1 / 7  # clusters further apart than 7 sd have no overlap to distort
+MANY_OVERLAPPING = 10  # subjects, from which the large-sample law of a deviance is about right
 MOST_EVIDENCE = 12.0  # -log p beyond which it is certain that somebody is discordant
 
 
@@ -49,6 +50,15 @@ def pvalue(features: Features, smooth: float, contaminated: float) -> float:
     return math.exp(min(log_pvalue(outputs, features.log_overlap, *statistics), 0))
 
 
+def may_be_too_bold(features: Features) -> bool:
+    """Whether the p-value must also be no smaller than the plain likelihood ratio test's.
+
+    That test is needlessly cautious for a few suspects, which the calibration makes up for. With
+    many it is not, and the scores of several columns take more shapes than the random laws show.
+    """
+    return features.fewness_of_columns < 1 or features.log_overlap > math.log1p(MANY_OVERLAPPING)
+
+
 def inflations(features: Features) -> tuple[float, float]:
     """For the lower limit of the share, and for the upper."""
     outputs = _network("interval")(features)
@@ -65,7 +75,7 @@ def _dispersion(features: Features) -> float:
     """Scores that fit no smooth shape at all, such as a comb of rounded values, distort the tails
     too. They are too rare among the random laws to learn from, so this is quasi-likelihood's rule.
     """
-    return max(math.exp(features.log_misfit) / GROSS_MISFIT, 1) if features.closeness > CLOSE else 1
+    return max(math.exp(features.log_misfit) - USUAL_MISFIT, 1) if features.closeness > CLOSE else 1
 
 
 # What follows serves one fit or, in the script, one in each column.

@@ -13,6 +13,10 @@ from .pooling import TRUNCATION, Z
 NOBODY = 0.01  # a fit with fewer discordant subjects than this has none
 SOMEBODY = 0.05  # but it has one after all, if the p-value is this small
 LEAST_STATISTIC = 0.5  # below which there is no evidence to weigh
+# Discordant subjects mostly lie in opposite clusters. A fit with this many for each that does has
+# taken part of one cluster for them.
+MOST_UNSEEN = 4
+ONE_SUBJECT = 1  # the most log likelihood that it costs to suppose one discordant subject
 MOST_STEPS = 8  # in the search for a limit
 
 
@@ -57,6 +61,9 @@ class Profile:
         if not self.has_evidence:
             return 1.0
         pvalue = calibration.pvalue(self.features, self.smooth_statistic, self.statistic)
+        if calibration.may_be_too_bold(self.features):
+            plain = max(self.smooth_statistic - 2 * ONE_SUBJECT, self.statistic)
+            pvalue = max(pvalue, _half_chi_square(plain))
         return max(pvalue, least_pvalue(self.mixture.table, self.mixture.corner))
 
     def test(self, tolerance: float) -> float:
@@ -81,7 +88,7 @@ class Profile:
 
     def log_odds(self) -> Floats:
         """Each cell's log odds of being discordant, under the best fit."""
-        count = min(max(self.n * self.share, 1), self.n - 1)
+        count = min(max(self.n * self.best.share, 1), self.n - 1)
         return self.best.laws.log_ratio + math.log(count / (self.n - count))
 
     def discordance(self, pvalue: float) -> Floats:
@@ -100,16 +107,17 @@ class Profile:
     def _without_contamination(self) -> tuple[float, float]:
         """The smooth family's statistic, and the log posterior by which it fits worse."""
         best, zero = self._fits(self.mixture.smooth_fit(self.best))
-        # If anybody is discordant, at least one subject is. Supposing one costs at most 1, so from
-        # there even a subject that the free fit gives to the tail counts for something.
+        # If anybody is discordant, at least one subject is. Measured from the cost of that, even a
+        # subject that the free fit gives to the tail counts for something.
         one = math.asin(1 / math.sqrt(self.n))
         some = best if best.angle > one else self.mixture.fit_at(one, best)
-        return max(2 * (some.value - zero.value + 1), 0.0), self.best.value - best.value
+        return max(2 * (some.value - zero.value + ONE_SUBJECT), 0.0), self.best.value - best.value
 
     def _fits(self, best: Fit) -> tuple[Fit, Fit]:
         """In one family: the best fit, and the best with nobody discordant."""
         zero = best if self._has_nobody(best) else self.mixture.fit_at(0.0, best)
-        if zero.value > best.value:  # that was only a lesser peak
+        unseen = best.share * self.n > MOST_UNSEEN * (self.mixture.opposite + 1)
+        if zero.value > best.value or unseen:  # that was a lesser peak, or a false one
             best = self.mixture.freed(zero)
         return best, zero
 
