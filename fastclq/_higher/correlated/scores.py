@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..._data.matrices import array_values
 from ..._data.view import Floats
+from ..._linalg.blas import one_blas_thread
 from ._tilts import lower_product
 
 Singles = NDArray[np.float32]
@@ -30,6 +31,7 @@ class Scores:
     `axes` are those of the eigenvectors, and `spectrum` is what each adds to `squares`.
     """
 
+    @one_blas_thread()
     def __init__(self, correlation: ArrayLike, n: int, tails: int) -> None:
         self.n, self.tails = n, tails
         given = _checked(correlation, n)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._data.view import Floats
+from ..._linalg.blas import one_blas_thread
 from ..crossing import Band
 from ..tails import Law, band_of, null_tail
 from ..variant import Variant
@@ -42,7 +43,8 @@ def correlated_tail(
     values, places = np.unique(statistic, return_inverse=True)
     tails, finite = (values < 0).astype(np.float64), np.isfinite(values)
     if finite.any():
-        tails[finite] = _through_nodes(tail, values[finite])
+        with one_blas_thread():
+            tails[finite] = _through_nodes(tail, values[finite])
     if rough:
         warnings.warn(
             f"Simulation seldom or never reached a statistic of {min(rough):.4g} with this "
