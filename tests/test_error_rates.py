@@ -132,6 +132,10 @@ def test_a_crowd_of_poor_samples_is_listed_whole():
     assert np.mean([len(each.atypical) for each in found]) > 26  # of 29 on average
 
 
+def test_the_zeros_of_one_column_are_no_cluster_in_a_large_study():
+    assert not any(alarms(results(2, 50_000, 2, "zero-inflated", columns=20)))
+
+
 def test_a_comb_of_rounded_values_is_no_discordance():
     assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
     assert not any(alarms(results(3, 100_000, 3, "rounded", columns=20)))

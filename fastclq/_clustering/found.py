@@ -13,13 +13,14 @@ from .embedding import MOST_COMPONENTS, USUAL_COMPONENTS, Embedder, Embedding
 from .leading import RANKS, leading_split, refined
 from .lineup import Lineup
 from .merging import exactly, partition
-from .scores import score_clusters
+from .scores import one_cluster, score_clusters
 from .subsample import large_sample, of_rows, small_sample
 from .ties import without_dropouts
 
 SAMPLE, MANY = 3000, 20  # rows; with more clusters than MANY, they are sought again in thrice that
 FEWEST_SAMPLED, SAMPLED_CELLS = 1000, 2**22  # a very wide view gives fewer
 FEWEST_AGAIN = 40  # points in a group that is searched on its own
+LEAST_SEPARATION = 2  # two normal clusters that are closer have no valley between them
 LARGE_SAMPLE = 2**17  # for a split too faint to show in those
 
 
@@ -40,6 +41,8 @@ def find_clusters(view: View, seed: int, n_clusters: int | None = None) -> Clust
             break
         # Measured from boundaries that they did not help to draw, a cluster's members all left it.
         codes = np.append(np.where(sizes, np.cumsum(sizes > 0) - 1, -1), -1).astype("i2")[codes]
+    if count == 2 and clustering.separation[0, 1] < LEAST_SEPARATION:
+        return one_cluster(space)  # the valley came from ties, such as one column's zeros
     order = np.argsort(-sizes, kind="stable")
     if (order == np.arange(count)).all():
         return clustering
