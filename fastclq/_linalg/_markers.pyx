@@ -8,7 +8,7 @@ import numpy as np
 from fastclq._base.simd cimport bits_of, double_of, simd
 from fastclq._data.rows cimport dot
 
-from .pooled import LEAST_ERROR
+from ._ridge import LEAST_ERROR
 
 cdef double KEPT = 0.6  # a column counts by how far its t statistic exceeds this share of the top
 cdef double SAFE = 1.3  # or, if that is lower, this multiple of the largest that luck would give

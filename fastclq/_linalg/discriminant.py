@@ -5,19 +5,19 @@ share of the other groups' scatter, plus a ridge.
 """
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data._products import product, scatter
 from .._data.view import Floats
-from ._ridge import inverse_root, left_out
+from ._leverage import inverse_root, left_out, leverages
 from .pooled import Groups, Ridge, Sizes, choose_ridge
 
 BORROWED_ROWS = 0.5  # for each column, the rows' worth of scatter that other groups lend a pair
 ENDLESS_RIDGE = 1e12  # of the scatter, which it leaves no say
-PANEL = 48  # rows of a triangular matrix that are multiplied at once, without their zeros
 
 
 class Discriminant(NamedTuple):
@@ -38,11 +38,11 @@ def discriminants(groups: Groups) -> Iterator[Discriminant]:
     lent = 1.0 if ridge is None or count == 2 else lent_share(*residuals.shape)
     if ridge is None or lent == 1:
         solved, leverage = _pooled(residuals, means, sizes, ridge)
-        towards, among = residuals @ solved.T, solved @ means.T
+        towards, among = product(residuals, solved.T), solved @ means.T
     else:
         scale = np.outer(ridge.scale, ridge.scale)
-        scatters = [residuals[span].T @ residuals[span] * ((1 - lent) * scale) for span in spans]
-        shared = _with_ridge(ridge.products - sum(scatters), ridge)
+        scatters = [scatter(residuals[span]) * ((1 - lent) * scale) for span in spans]
+        shared = ridge.products - sum(scatters)
     places = np.arange(len(order))
     for i, j in combinations(range(count), 2):
         if min(sizes[i], sizes[j]) == 0:
@@ -76,26 +76,17 @@ def _pooled(residuals: Floats, means: Floats, sizes: Sizes, ridge: Ridge | None)
         squares = np.einsum("ik,ik->i", residuals, residuals)
         endless = ENDLESS_RIDGE * (squares.sum() + sizes @ (means * means).sum(axis=1)) or 1
         return _Solved(means / endless, squares / endless)
-    matrix = _with_ridge(ridge.products, ridge)
-    if len(matrix) == len(ridge.scale):
-        return _by_root(residuals, means, matrix, ridge)
-    root, weights, penalty = inverse_root(matrix), ridge.scale**2, ridge.penalty
-    inside = (means * weights) @ residuals.T @ root.T @ root @ residuals
+    if len(ridge.products) == len(ridge.scale):
+        return _by_root(residuals, means, ridge.products, ridge)
+    weights, penalty = ridge.scale**2, ridge.penalty
+    root = inverse_root(ridge.products, penalty)
+    inside = product(product(residuals, (means * weights).T).T @ root.T @ root, residuals)
     averaging = 1 / (sizes.repeat(sizes) * (1 + penalty))
     leverage = 1 - penalty * np.einsum("ki,ki->i", root, root) - averaging
     return _Solved((means - inside) * (weights / penalty), leverage)
 
 
-def _by_root(residuals: Floats, means: Floats, matrix: Floats, ridge: Ridge) -> _Solved:
-    root, leverage = inverse_root(matrix) * ridge.scale, np.zeros(len(residuals))
-    count = -(-len(root) // PANEL)
-    for start, end in pairwise(len(root) * k // count for k in range(count + 1)):
-        whitened = residuals[:, :end] @ root[start:end, :end].T
-        leverage += np.einsum("ik,ik->i", whitened, whitened)
-    return _Solved(means @ root.T @ root, leverage)
-
-
-def _with_ridge(products: Floats, ridge: Ridge) -> Floats:
-    matrix = products.copy()
-    matrix.ravel()[:: len(matrix) + 1] += ridge.penalty
-    return matrix
+def _by_root(residuals: Floats, means: Floats, products: Floats, ridge: Ridge) -> _Solved:
+    root = inverse_root(products, ridge.penalty)
+    root *= ridge.scale
+    return _Solved(means @ root.T @ root, leverages(residuals, root))

@@ -1,0 +1,3 @@
+from .._data.view import Floats
+
+def eigenpairs(matrix: Floats) -> tuple[Floats, Floats]: ...
