@@ -1,11 +1,13 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._data.view import Floats
+from .atypical import Typical
 from .clustering import Codes
 
-def spreads(ordered: Floats, level: float, tail_share: float, fewest: int) -> Floats: ...
-def remoteness(
-    table: NDArray[Any], codes: Codes, centers: Floats, inverse_scales: Floats, discounts: Floats
-) -> Floats: ...
+def remoteness(typical: Typical, cells: NDArray[Any], codes: Codes | None = None) -> Floats: ...
+def causes(
+    typical: Typical, cells: NDArray[Any], codes: Codes, found: Floats
+) -> NDArray[np.int8]: ...

@@ -1,106 +1,168 @@
-"""Columns' robust centres and spreads, and how far rows lie from them. NaN cells are skipped."""
+"""How far rows lie from their clusters, and why. NaN cells are skipped."""
 
 from cython cimport floating
-from libc.math cimport NAN
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 import numpy as np
 
 from fastclq._base.simd cimport QUAD_ZERO, bits_of, double_of, quad, quad_at, quad_sum, simd
+from fastclq._data.rows cimport Rows, dot, rows_of, some_rows
+
+cdef double REMOTE_ZERO = 3.0  # spreads, from which a zero may be a dropout,
+cdef double ZERO_SHARE = 1 / 8.0  # if it also makes up this much of the row's remoteness
+
+cdef enum:  # a row's cause, from 1 as in CAUSES
+    SOUND, FAILED, FAR_OUT, UNDECIDED
 
 
-cdef double gap_of_rank(const double* ordered, Py_ssize_t n, double center,
-                        Py_ssize_t rank) noexcept nogil:
-    """Sorted |value - center| at `rank`. The values up to that rank are a run of neighbours."""
-    cdef Py_ssize_t low = 0, high = n - 1 - rank, start
-    while low < high:
-        start = (low + high) // 2
-        if center - ordered[start] > ordered[start + rank + 1] - center:
-            low = start + 1
-        else:
-            high = start
-    return max(center - ordered[low], ordered[low + rank] - center)
+cdef struct Laws:
+    Py_ssize_t clusters, width
+    const double* centers
+    const double* inverse_scales
+    const double* discounts
+    double* squares  # room for one row's, and zeros up to a multiple of four
 
 
-def spreads(const double[:, ::1] ordered, double level, double tail_share, Py_ssize_t fewest):
-    """For each sorted row: its median, the gap from it at quantile `level`, and the largest gap
-    once the top `tail_share`, or at least the `fewest` largest, are set aside.
-
-    Where the quantile is zero, half of the median among the other gaps stands in for it.
-    """
-    cdef Py_ssize_t k, n, i, ties
-    cdef const double* values
-    cdef double center, gap, tail
-    found = np.zeros((3, ordered.shape[0]))
-    cdef double[:, ::1] out = found
-    with nogil:
-        for k in range(ordered.shape[0]):
-            n = ordered.shape[1]
-            while n and ordered[k, n - 1] != ordered[k, n - 1]:
-                n -= 1
-            if n == 0:
-                out[0, k] = NAN
-                continue
-            values = &ordered[k, 0]
-            center = (values[n // 2] + values[(n - 1) // 2]) / 2
-            gap = gap_of_rank(values, n, center, <Py_ssize_t>(level * (n - 1) + 0.5))
-            i = n - 1 - max(<Py_ssize_t>(tail_share * n), fewest)
-            tail = gap_of_rank(values, n, center, max(i, 0))
-            if gap == 0 and tail > 0:
-                ties = 0
-                for i in range(n):
-                    ties += values[i] == center
-                gap = gap_of_rank(values, n, center, (ties + n - 1) // 2) / 2
-            out[0, k], out[1, k], out[2, k] = center, gap, tail
-    return found
+cdef struct Remoteness:
+    double total, largest, has_dropout, zeros
 
 
-cdef inline void measure(const floating* cells, Py_ssize_t step, Py_ssize_t width,
-                         const double* center, const double* inverse, const double* discount,
-                         double* squares, double* out, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t k, zeros = 0
+cdef inline Remoteness measure(const floating* cells, Py_ssize_t step, const Laws* laws,
+                               Py_ssize_t code) noexcept nogil:
+    cdef Py_ssize_t width = laws.width, k, zeros = 0
+    cdef const double* center = laws.centers + code * width
+    cdef const double* inverse = laws.inverse_scales + code * width
+    cdef const double* discount = laws.discounts + code * width
+    cdef double* squares = laws.squares
     cdef double gap
     cdef int64_t largest = 0, at_zero = 0  # as bits, whose maximum vectorises and sorts alike
     cdef quad sums = QUAD_ZERO
     for k in range(width):
         gap = (cells[k * step] - center[k]) * inverse[k]
-        squares[k] = gap * gap if gap == gap else 0
+        squares[k] = gap = gap * gap if gap == gap else 0
+        largest = max(largest, <int64_t>bits_of(gap * discount[k]))
         zeros += cells[k * step] == 0
     for k in range(0, width, 4):
         sums += quad_at(squares + k)
-    for k in range(width):
-        largest = max(largest, <int64_t>bits_of(squares[k] * discount[k]))
     if zeros:
         for k in range(width):
             at_zero = max(at_zero, <int64_t>bits_of(squares[k]) * (cells[k * step] == 0))
-    out[0], out[n] = quad_sum(sums), double_of(largest)
-    out[2 * n], out[3 * n] = double_of(at_zero), zeros
+    cdef double bar = max(ZERO_SHARE * quad_sum(sums), REMOTE_ZERO * REMOTE_ZERO)
+    return Remoteness(quad_sum(sums), double_of(largest), double_of(at_zero) > bar, zeros)
 
 
-cdef simd measure_row(const void* cells, bint single, Py_ssize_t step, Py_ssize_t width,
-                      const double* center, const double* inverse, const double* discount,
-                      double* squares, double* out, Py_ssize_t n) noexcept nogil:
-    if single:
-        measure(<const float*>cells, step, width, center, inverse, discount, squares, out, n)
-    elif step == 1:
-        measure(<const double*>cells, 1, width, center, inverse, discount, squares, out, n)
+cdef simd measure_row(const Rows* rows, Py_ssize_t i, const Laws* laws, Py_ssize_t code,
+                      Remoteness* out) noexcept nogil:
+    cdef const void* cells = some_rows(rows, i, 1).data
+    if rows.single:
+        out[0] = measure(<const float*>cells, rows.column_step, laws, code)
+    elif rows.column_step == 1:
+        out[0] = measure(<const double*>cells, 1, laws, code)
     else:
-        measure(<const double*>cells, step, width, center, inverse, discount, squares, out, n)
+        out[0] = measure(<const double*>cells, rows.column_step, laws, code)
 
 
-def remoteness(const floating[:, :] table, const short[::1] codes, const double[:, ::1] centers,
-               const double[:, ::1] inverse_scales, const double[:, ::1] discounts):
-    """Of each row's squared, standardised gaps from its cluster's centre: their sum, the largest
-    after the `discounts`, the largest in a cell that holds zero; and the count of such cells.
-    """
-    cdef Py_ssize_t n = table.shape[0], width = centers.shape[1], i
-    cdef Py_ssize_t step = table.strides[1] // <Py_ssize_t>sizeof(floating)
-    cdef double[::1] squares = np.zeros(width + 3)
-    found = np.empty((4, n))
-    cdef double[:, ::1] out = found
-    with nogil:
-        for i in range(n):
-            measure_row(&table[i, 0], floating is float, step, width, &centers[codes[i], 0],
-                        &inverse_scales[codes[i], 0], &discounts[codes[i], 0], &squares[0],
-                        &out[0, i], n)
+cdef Remoteness measure_nearest(const Rows* rows, Py_ssize_t i, const Laws* laws) noexcept nogil:
+    cdef Remoteness least = Remoteness(INFINITY, INFINITY, 0, 0), found
+    cdef Py_ssize_t code
+    for code in range(laws.clusters):
+        measure_row(rows, i, laws, code, &found)
+        least.total = min(least.total, found.total)
+        least.largest = min(least.largest, found.largest)
+    return least
+
+
+cdef inline double cell_at(const Rows* rows, Py_ssize_t i, Py_ssize_t k) noexcept nogil:
+    k = i * rows.row_step + k * rows.column_step
+    return (<const float*>rows.data)[k] if rows.single else (<const double*>rows.data)[k]
+
+
+cdef Remoteness measure_across(const Rows* rows, Py_ssize_t i, const Laws* laws, Py_ssize_t code,
+                               const double[:, ::1] ways) noexcept nogil:
+    """Apart from the row's place along these orthonormal ways."""
+    cdef Py_ssize_t width = laws.width, at = code * width, j, k
+    cdef double* gaps = laws.squares
+    cdef Remoteness found = Remoteness(0, 0, 0, 0)
+    cdef double gap
+    for k in range(width):
+        gap = (cell_at(rows, i, k) - laws.centers[at + k]) * laws.inverse_scales[at + k]
+        gaps[k] = gap if gap == gap else 0
+    for j in range(ways.shape[0]):
+        gap = dot(&ways[j, 0], 1, gaps, width)
+        for k in range(width):
+            gaps[k] -= gap * ways[j, k]
+    for k in range(width):
+        found.total += gaps[k] * gaps[k]
+        found.largest = max(found.largest, gaps[k] * gaps[k] * laws.discounts[at + k])
     return found
+
+
+cdef bint is_constant(const Rows* rows, Py_ssize_t i) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(1, rows.p):
+        if cell_at(rows, i, k) != cell_at(rows, i, 0):
+            return False
+    return rows.p > 2
+
+
+cdef Laws laws_of(typical, double[::1] squares) except *:
+    cdef const double[:, :, ::1] laws = typical.laws
+    return Laws(laws.shape[1], laws.shape[2], &laws[0, 0, 0], &laws[1, 0, 0], &laws[2, 0, 0],
+                &squares[0])
+
+
+def remoteness(typical, cells, const short[::1] codes=None):
+    """Of each row's squared, standardised gaps from its cluster's centre: their sum, the largest
+    after the discounts, whether a zero makes it remote, and its count of zeros.
+
+    Without `codes`, the least over the clusters of each of the first two.
+    """
+    cdef Rows rows = rows_of(cells)
+    squares, found = np.zeros(rows.p + 3), np.empty((4, rows.n))
+    cdef Laws laws = laws_of(typical, squares)
+    cdef double[:, ::1] out = found
+    cdef Remoteness own
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.n):
+            if codes is None:
+                own = measure_nearest(&rows, i, &laws)
+            else:
+                measure_row(&rows, i, &laws, codes[i], &own)
+            out[0, i], out[1, i] = own.total, own.largest
+            out[2, i], out[3, i] = own.has_dropout, own.zeros
+    return found
+
+
+cdef inline bint is_beyond(Remoteness found, const double* fences) noexcept nogil:
+    return found.total > fences[0] or found.largest > fences[1]
+
+
+def causes(typical, cells, const short[::1] codes, const double[:, ::1] found):
+    """Each row's cause, or 0, given its cluster and its remoteness from that."""
+    cdef Rows rows = rows_of(cells)
+    squares, decided = np.zeros(rows.p + 3), np.zeros(rows.n, np.int8)
+    cdef Laws laws = laws_of(typical, squares)
+    cdef const double[::1] fences = typical.fences
+    cdef signed char[::1] out = decided
+    cdef bint drops_out = typical.drops_out, empty_fails = typical.empty_fails
+    cdef Remoteness own
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.n):
+            own = Remoteness(found[0, i], found[1, i], found[2, i], found[3, i])
+            if (drops_out and own.has_dropout) or (empty_fails and own.zeros == rows.p):
+                out[i] = FAILED
+            elif not (is_beyond(own, &fences[0])
+                      and is_beyond(measure_nearest(&rows, i, &laws), &fences[0])):
+                continue
+            elif is_constant(&rows, i) or (own.has_dropout and rows.p > 1):
+                out[i] = FAILED
+            else:
+                out[i] = UNDECIDED
+    for i in range(rows.n):
+        if out[i] == UNDECIDED:
+            own = measure_across(&rows, i, &laws, codes[i], typical.along(codes[i]))
+            out[i] = FAR_OUT if is_beyond(own, &fences[0]) else SOUND
+    return decided

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import blocks
 from .._data.view import Floats
 from .._linalg._markers import Markers
 from .._linalg.discriminant import discriminants
 from .._linalg.pooled import grouped, pairs
 from ._axis import Axis, measure_axis, plainly_better
-from .clustering import Codes, Subjects
+from .clustering import Subjects
 from .lineup import arbitrary_direction
 from .sample import Sample
 
@@ -44,27 +45,23 @@ class Boundaries(NamedTuple):
 
 def learn_boundaries(sample: Sample, trusted: NDArray[np.bool_], has_gaps: bool) -> Boundaries:
     """Subjects that a first fit shows to be plainly miscoded have no part in the second."""
-    missing = np.isnan(sample.table) if has_gaps else None
-    fit = partial(_fit, sample, missing, _ties(sample.table))
+    fit = partial(_fit, sample, has_gaps, _ties(sample.table))
     boundaries, miscoded = fit(trusted)
     return fit(trusted & ~miscoded)[0] if (miscoded & trusted).any() else boundaries
 
 
 def _fit(
-    sample: Sample,
-    missing: NDArray[np.bool_] | None,
-    ties: Subjects | None,
-    trusted: NDArray[np.bool_],
+    sample: Sample, has_gaps: bool, ties: Subjects | None, trusted: NDArray[np.bool_]
 ) -> tuple[Boundaries, NDArray[np.bool_]]:
     count, (rows, width) = sample.clusters, sample.table.shape
     trusted = sample.with_majorities(trusted)
     codes = np.where(trusted, sample.codes, np.int16(-1))
-    if missing is None:
+    if has_gaps:
+        center, means, between = _present_moments(sample, trusted)
+        groups = grouped(table := blocks.filled(sample.table, center), codes, count)
+    else:
         groups = grouped(table := sample.table, codes, count)
         center, means, between = groups.center, groups.means, groups.sizes @ groups.means**2
-    else:
-        center, means, between, table = _filled(sample, missing, codes)
-        groups = grouped(table, codes, count)
 
     first, second = pairs(count)
     weights, pulls = np.zeros((len(first), width)), np.zeros((len(first), rows))
@@ -77,16 +74,16 @@ def _fit(
             offsets[pair] = -1.0 if sample.sizes[i] else 1.0
             continue
         both = np.concatenate([everyone[sample.groups[i]], everyone[sample.groups[j]]])
-        read = table if count == 2 else table.take(both, axis=0)
-        if missing is not None:
-            read = np.where(missing[both], center + halfway[pair], read)
+        read = sample.table if count == 2 else sample.table.take(both, axis=0)
+        if has_gaps:
+            read = blocks.filled(read, center + halfway[pair])
         size = sample.sizes[i]
         measure = partial(_measured, read, center, both, size, ties, rows)
         # One column needs no direction, so no one can flatter it.
         rule = measure(fit.weights, fit.rows, fit.pulls * (width > 1))
         if 1 < width > len(both) / ROWS_PER_COLUMN and min(groups.sizes[i], groups.sizes[j]) > 2:
             inside = both[trusted[both]]
-            markers = Markers(np.ascontiguousarray(table), inside, int(groups.sizes[i]))
+            markers = Markers(table, inside, int(groups.sizes[i]))
             if plainly_better(measure_axis(read @ markers.weights, size), rule.axis, size):
                 rival = measure(markers.weights, inside, markers.pulls())
                 rule = rival if plainly_better(rival.axis, rule.axis, size) else rule
@@ -100,8 +97,9 @@ def _fit(
 
     importance, most_lost, if_missing = np.abs(weights * gaps).sum(axis=0), 0.0, None
     weights /= spreads[:, None]
-    if missing is not None:
-        most_lost = importance.sum() - LEAST_LEFT * np.median(~missing @ importance)
+    if has_gaps:
+        left = importance.sum() - blocks.over_gaps(sample.table, importance)
+        most_lost = importance.sum() - LEAST_LEFT * np.median(left)
         if_missing = np.stack([weights * halfway, weights * gaps / 2], axis=-1)
     total = groups.within + groups.sizes @ groups.means**2
     boundaries = Boundaries(
@@ -118,20 +116,16 @@ def _fit(
     return boundaries, miscoded
 
 
-def _filled(
-    sample: Sample, missing: NDArray[np.bool_], codes: Codes
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The coded cells' mean, the clusters' means and scatter about it, and the table filled."""
-    member = (codes == np.arange(sample.clusters)[:, None]).astype(np.float64)
-    table, present = np.where(missing, 0, sample.table), member @ ~missing
-    sums = member @ table
+def _present_moments(sample: Sample, trusted: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
+    """The trusted cells' mean, and the clusters' means and scatter about it."""
+    sums, lacking = sample.gap_sums(trusted.astype(np.float64))
+    present = np.bincount(sample.codes, trusted, sample.clusters)[:, None] - lacking
     center = sums.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
     means = (sums / np.maximum(present, 1) - center) * (present > 0)
     between = (present * means * means).sum(axis=0)
     if sample.features.marked is not None:  # their marks say what a missing cell means
         means[:, sample.features.marked] = 0
-    np.copyto(table, center, where=missing)
-    return center, means, between, table
+    return center, means, between
 
 
 def _measured(
@@ -156,10 +150,6 @@ def _measured(
 
 def _ties(table: Floats) -> Subjects | None:
     """A number that equal rows share, if any are equal."""
-    direction = arbitrary_direction(table.shape[1])
-    places = np.einsum("ik,k->i", table, direction)
-    gapped = np.flatnonzero(np.isnan(places))
-    if len(gapped):
-        places[gapped] = np.einsum("ik,k->i", np.nan_to_num(table[gapped]), direction)
+    places = blocks.gap_sums(table.T, arbitrary_direction(table.shape[1]))[0]
     ordered = np.sort(places)
     return ordered.searchsorted(places) if (ordered[1:] == ordered[:-1]).any() else None

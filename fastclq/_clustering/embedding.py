@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from .._data._products import product
 from .._data.blocks import dense, project_many
 from .._data.view import Floats
 from .._linalg.space import Space
 from .._linalg.spectrum import Components, noise_limit
+from ._strays import without_strays
+from ._ties import Smoothing, smooth_ties
 from .clustering import Subjects
-from .ties import Smoothing, smooth_ties
 
 USUAL_COMPONENTS, MOST_COMPONENTS = 15, 48
 BULK = 16  # so many equal variances, below others that stand out, are noise
@@ -20,7 +22,6 @@ GAP = 1.5  # the ratio of two variances that marks the end of the clusters' comp
 SPARE = 4  # components for each that stands out, as clusters leak into the next ones
 HEAVY = 0.2  # a column shows its ties if the components hold this share of it
 MOST_HEAVY = 64
-STRAYS = 4  # up to this many rows that lie beyond the others' whole range again are left out
 
 
 @dataclass(frozen=True)
@@ -77,24 +78,23 @@ class Embedder:
     def _embed(self, weights: Floats, scores: Floats, scale: Floats, faint: bool) -> Embedding:
         """`scores` lie along `weights`, which are orthonormal rows times `scale`."""
         space, points = self.space, scores
-        held = np.einsum("kj,kj->j", weights, weights) / (scale**2 + 1e-300)
-        heavy = np.flatnonzero(held > HEAVY)
-        heavy = np.sort(heavy[np.argsort(-held[heavy])[:MOST_HEAVY]])
+        held = (weights * weights).sum(axis=0) / (scale**2 + 1e-300)
+        [heavy] = (held > HEAVY).nonzero()
+        if len(heavy) > MOST_HEAVY:
+            heavy = np.sort(heavy[np.argsort(-held[heavy])[:MOST_HEAVY]])
         values, smoothing = self._smoothing(heavy)
         if smoothing is not None:
-            weights, steps = weights[:, heavy], smoothing.steps
-            scores = scores + weights @ smoothing.dropouts
-            points = scores + weights @ steps
+            weights = weights.take(heavy, axis=1)
+            scores = scores + product(weights, smoothing.dropouts)
+            points = scores + product(weights, smoothing.steps)
             # A lone binary column is a clustering already; among others, it is just an item.
             if space.varying_count > 1 or len(np.unique(values)) > 2:
-                main = np.abs(weights * steps.std(axis=1)).argmax(axis=1)
-                scores += np.take_along_axis(weights, main[:, None], 1) * steps[main]
-        kept = _without_strays(points)
+                main = np.abs(weights * smoothing.spreads).argmax(axis=1)
+                scores += weights[np.arange(len(main)), main, None] * smoothing.steps[main]
+        kept, points = without_strays(points)
         if len(kept) < len(self.rows):
-            points, scores, values = (each.take(kept, 1) for each in (points, scores, values))
-        padded = np.zeros((len(kept), -(-len(points) // 4) * 4))
-        padded[:, : len(points)] = points.T
-        return Embedding(kept, padded, scores, faint, values)
+            scores, values = scores.take(kept, 1), values.take(kept, 1)
+        return Embedding(kept, points, scores, faint, values)
 
     def _count(self, components: Components) -> tuple[int, bool]:
         """Those that stand out of isotropic noise, and some to spare; or else, down to a gap."""
@@ -116,8 +116,7 @@ class Embedder:
             return np.empty((0, len(self.rows))), None
         if columns.tobytes() not in self._smoothed:
             values = self.sign * dense_columns(self.space, columns, self.rows)
-            rng = np.random.default_rng(self.space.seed)
-            smoothing = smooth_ties(values, self.space.varying_count, rng)
+            smoothing = smooth_ties(values, self.space.varying_count, self.space.seed)
             self._smoothed[columns.tobytes()] = values, smoothing
         return self._smoothed[columns.tobytes()]
 
@@ -128,10 +127,3 @@ def dense_columns(space: Space, columns: Subjects, rows: Subjects) -> Floats:
     if type(matrix) is np.ndarray and len(matrix) < 2 * len(rows):
         return matrix.T[columns].take(rows, axis=1).astype(np.float64, copy=False)
     return space.view.map_among(lambda block: dense(block[:, columns]), rows).T.copy()
-
-
-def _without_strays(scores: Floats) -> Subjects:
-    rising, strays = np.sort(scores), min(STRAYS, scores.shape[1] // 10)
-    low, high = rising[:, strays, None], rising[:, ~strays, None]
-    reach = np.where(high > low, high - low, np.inf)
-    return np.flatnonzero(((scores >= low - reach) & (scores <= high + reach)).all(axis=0))

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from .._data.view import Floats
 from ._flatness import flatness
 from ._pair import pair_scores
+from ._ties import TELLING_COLUMNS
 from ._valley import deepest_valley
 from .clustering import Subjects
 from .embedding import Embedder, Embedding
-from .ties import TELLING_COLUMNS, without_dropouts
+from .ties import without_dropouts
 
 RANKS = 5  # the leading components that are searched for a valley
 DEPTH = 2.0  # in standard errors

@@ -69,6 +69,11 @@ class Sample:
         """The part of the table that is the view's own columns."""
         return self.table[:, : len(self.features.columns)]
 
+    def gap_sums(self, weights: Floats) -> Floats:
+        """Each cluster's weighted sums of the cells that are present, and then of the gaps."""
+        sums = [blocks.gap_sums(self.table[group], weights[group]) for group in self.groups]
+        return np.array(sums).swapaxes(0, 1)
+
     def with_majorities(self, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Keep all of a cluster that would lose half of its rows, which cannot be exceptions."""
         lost = 2 * np.bincount(self.codes, kept, self.clusters) <= self.sizes
@@ -88,7 +93,7 @@ def draw_sample(space: Space, codes: Codes, clusters: int) -> Sample:
     sample = Sample(features, rows, codes[rows], table, clusters)
     if space.present is None or len(marked := _missing_with_clusters(sample)) == 0:
         return sample
-    table = np.hstack([table, np.isnan(table[:, marked])])
+    table = np.ascontiguousarray(np.hstack([table, np.isnan(table[:, marked])]))
     return replace(sample, features=replace(features, marked=marked), table=table)
 
 
@@ -122,13 +127,14 @@ def _features(space: Space, codes: Codes, clusters: int, rows: int) -> Features:
 
 def _missing_with_clusters(sample: Sample) -> Columns:
     """By Pearson's chi-square, against Laurent and Massart's bound on its tail."""
-    missing = np.isnan(sample.cells)
-    groups = [missing[group] for group in sample.groups if group.stop > group.start]
-    if len(groups) < 2:
+    sizes = sample.sizes[sample.sizes > 0]
+    if len(sizes) < 2:
         return np.empty(0, np.intp)
-    rate, freedom = missing.mean(axis=0), len(groups) - 1
-    between = sum(len(group) * (group.mean(axis=0) - rate) ** 2 for group in groups)
+    lacking = sample.gap_sums(np.ones(len(sample.rows)))[1, sample.sizes > 0, : sample.cells.shape[1]]
+    total = lacking.sum(axis=0)
+    rate, freedom = total / len(sample.rows), len(sizes) - 1
+    between = sizes @ (lacking / sizes[:, None] - rate) ** 2
     rarity = math.log(max(int(np.count_nonzero(rate)), 1) / FALSE_COLUMNS)
     bound = freedom + 2 * math.sqrt(freedom * rarity) + 2 * rarity
     # One missing cell in a tiny cluster would pass, and then vouch for its own subject.
-    return np.flatnonzero((between > bound * rate * (1 - rate)) & (missing.sum(axis=0) > 2))
+    return np.flatnonzero((between > bound * rate * (1 - rate)) & (total > 2))

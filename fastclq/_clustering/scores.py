@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats, View, map_blocks
 from .._linalg.space import Space
-from . import _placing
+from . import _placing, _remoteness
 from .apart import tells_apart
 from .atypical import CAUSES, Typical, learn_typical, without_atypical
 from .boundaries import LEAST_LEFT, Boundaries, learn_boundaries
@@ -38,8 +38,8 @@ def score_clusters(
         nowhere = np.zeros((count - 1, view.n)), np.zeros((count, count))
         return _described(space, Clustering(names, np.maximum(codes, 0) * keep_codes, *nowhere))
     sample = draw_sample(space, codes, count)
-    typical = learn_typical(sample, view.n)
-    sample, trusted = without_atypical(sample, typical)
+    typical, remote = learn_typical(sample, view.n)
+    sample, trusted = without_atypical(sample, typical, remote)
     boundaries = learn_boundaries(sample, trusted, space.present is not None)
     features = sample.features
     place = partial(_place, features, boundaries, typical, sample.rows)
@@ -70,12 +70,11 @@ def one_cluster(space: Space, name: Any = "A") -> Clustering:
     if space.varying_count == 0:
         return _described(space, Clustering([name], codes, scores[None], np.zeros((1, 1))))
     sample = draw_sample(space, codes, 1)
-    typical, features = learn_typical(sample, view.n), sample.features
+    typical, features = learn_typical(sample, view.n)[0], sample.features
 
     def causes_in(block: Any, _: slice) -> NDArray[np.int8]:
         cells = features.read(block)[:, : len(features.columns)]
-        own = np.zeros(len(cells), np.int16)
-        return typical.causes(cells, own, typical.remoteness(cells, own))
+        return _causes(typical, cells, np.zeros(len(cells), np.int16))
 
     weights = space.scalings[0].weights[0]
     scores = space.project(weights)
@@ -111,13 +110,16 @@ def _place(
         slots[sampled[here] - span.start] = here
     codes = np.full(len(table), -1, np.int16)
     unplaced, distances = _placing.place(boundaries, table, codes, slots)
-    cells = table[:, : typical.centers.shape[1]]
-    causes = typical.causes(cells, codes, typical.remoteness(cells, codes))
+    causes = _causes(typical, table[:, : len(features.columns)], codes)
     if kept is not None:
         codes = np.where(kept[:, 0] >= 0, kept[:, 0], codes).astype(np.int16)
         distances = _placing.place(boundaries, table, codes, slots)[1]
     codes[unplaced] = -1
     return codes, distances, causes
+
+
+def _causes(typical: Typical, cells: NDArray[Any], codes: Codes) -> NDArray[np.int8]:
+    return _remoteness.causes(typical, cells, codes, _remoteness.remoteness(typical, cells, codes))
 
 
 def _by_cause(causes: NDArray[np.int8], codes: Codes) -> dict[str, Subjects]:

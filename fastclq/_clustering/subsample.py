@@ -1,7 +1,6 @@
 """The rows among which clusters are sought, each once, and what their missing cells are read as."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,11 @@ from .._data import blocks
 from .._data.dask import is_dask
 from .._data.view import Floats, View
 from .._linalg.space import Space
+from ._ties import FEWEST_VALUES, MOST_DROPOUTS, runs
 from .clustering import Subjects
 from .embedding import MOST_HEAVY, Embedder, dense_columns
 from .lineup import Lineup
-from .ties import FEWEST_VALUES, MOST_DROPOUTS, on_a_grid, runs
+from .ties import on_a_grid
 
 OFTEN_MISSING = 0.02  # the share of a column's cells from which their pattern is looked at
 COMPLETE = 0.85  # of the values that the upper quartile of rows have
@@ -45,7 +45,7 @@ def small_sample(
     means = _means_if_apart(few, patterns) if patterns else None
     if means is None:
         kept = _fuller_rows(space, gaps[0][space.varying[gaps[1]]], len(rows), COMPLETE)
-        few = replace(few, fill=space.moments.mean).gathered(kept)
+        few.matrix[gaps] = space.moments.mean[gaps[1]]
     else:
         kept, codes = np.sort(np.concatenate(patterns)), np.zeros(len(rows), np.intp)
         for code, pattern in enumerate(patterns):
@@ -53,6 +53,7 @@ def small_sample(
         few.matrix[gaps] = np.where(np.isnan(means), space.moments.mean, means)[
             codes[gaps[0]], gaps[1]
         ]
+    if len(kept) < len(rows):
         few = few.gathered(kept)
     return Subsample(rows[kept], of_rows(space, few, lineup.sign), [rows[p] for p in patterns])
 

@@ -18,43 +18,46 @@ cdef inline void add_back_projection(const Rows* rows, const double* weights,
     add_projection(&flipped, weights, out)
 
 
+cdef inline void add_power(double gap, bint higher, double* odd, double* even) noexcept nogil:
+    cdef double power = gap * gap * gap if higher else gap
+    odd[0] += power
+    even[0] += power * gap
+
+
 cdef inline void add_powers(const floating* data, const Rows* rows, const double* shift,
-                            double* sums, double* squares) noexcept nogil:
+                            bint higher, double* odd, double* even) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef const floating* line
-    cdef double d
-    cdef quad four, total, square
+    cdef quad gaps, powers, odds, evens
     if rows.column_step == 1:
         for i in range(rows.n):
             line = data + i * rows.row_step
             for j in range(rows.p):
-                d = line[j] - shift[j]
-                sums[j] += d
-                squares[j] += d * d
+                add_power(line[j] - shift[j], higher, odd + j, even + j)
         return
     for j in range(rows.p):
         line = data + j * rows.column_step
-        total = square = QUAD_ZERO
+        odds = evens = QUAD_ZERO
         i = 0
         while rows.row_step == 1 and i + 4 <= rows.n:
-            four = quad_at(line + i) - shift[j]
-            total += four
-            square += four * four
+            gaps = powers = quad_at(line + i) - shift[j]
+            if higher:
+                powers = gaps * gaps * gaps
+            odds += powers
+            evens += powers * gaps
             i += 4
-        sums[j] += quad_sum(total)
-        squares[j] += quad_sum(square)
+        odd[j] += quad_sum(odds)
+        even[j] += quad_sum(evens)
         for i in range(i, rows.n):
-            d = line[i * rows.row_step] - shift[j]
-            sums[j] += d
-            squares[j] += d * d
+            add_power(line[i * rows.row_step] - shift[j], higher, odd + j, even + j)
 
 
-cdef simd add_column_powers(const Rows* rows, const double* shift, double* sums,
-                            double* squares) noexcept nogil:
+cdef simd add_column_powers(const Rows* rows, const double* shift, bint higher, double* odd,
+                            double* even) noexcept nogil:
     if rows.single:
-        add_powers(<const float*>rows.data, rows, shift, sums, squares)
+        add_powers(<const float*>rows.data, rows, shift, higher, odd, even)
     else:
-        add_powers(<const double*>rows.data, rows, shift, sums, squares)
+        add_powers(<const double*>rows.data, rows, shift, higher, odd, even)
 
 
 cdef enum:
@@ -125,13 +128,13 @@ cdef simd add_gram(const Rows* rows, const double* shift, Py_ssize_t size, doubl
         start += SLAB
 
 
-def column_powers(matrix, const double[::1] shift):
-    """Each column's sum and sum of squares about `shift`, as two rows."""
+def column_powers(matrix, const double[::1] shift, bint higher=False):
+    """Each column's sums of the powers 1 and 2 about `shift`, or of 3 and 4, as two rows."""
     cdef Rows rows = rows_of(matrix)
     powers = np.zeros((2, rows.p))
     cdef double[:, ::1] out = powers
     with nogil:
-        add_column_powers(&rows, &shift[0], &out[0, 0], &out[1, 0])
+        add_column_powers(&rows, &shift[0], higher, &out[0, 0], &out[1, 0])
     return powers
 
 

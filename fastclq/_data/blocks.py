@@ -75,21 +75,29 @@ def filled(block: Any, fill: Floats) -> Any:
     """A float64 copy with each column's `fill` in its missing cells."""
     if not isinstance(block, np.ndarray):
         return each_cell(block, lambda cells, j: np.where(np.isnan(cells), fill[j], cells))
-    return _blend(block, fill, keep=True)
-
-
-def gaps(block: Any) -> Any:
-    """A block of ones where cells are missing, and zeros elsewhere."""
-    if not isinstance(block, np.ndarray):
-        return each_cell(block, lambda cells, _: np.isnan(cells).astype(float))
-    return _blend(block, np.ones(block.shape[1]), keep=False)
-
-
-def _blend(block: NDArray[Any], fill: Floats, keep: bool) -> Floats:
     out = np.empty_like(block, np.float64, subok=False)
     if out.size:
-        _gaps.blend(readable(block), np.ascontiguousarray(fill, np.float64), keep, out)
+        _gaps.blend(readable(block), np.ascontiguousarray(fill, np.float64), out)
     return out
+
+
+def gap_sums(block: Any, weights: Floats) -> Floats:
+    """`back_project` of the cells that are present, and of ones in place of those missing."""
+    if isinstance(block, np.ndarray):
+        return _gaps.gap_sums(block, weights)
+    parts = filled(block, np.zeros(block.shape[1])), _marks(block)
+    return np.array([back_project(part, weights) for part in parts])
+
+
+def over_gaps(block: Any, values: Floats) -> Floats:
+    """For each row, the sum of `values` over the columns in which its cell is missing."""
+    if isinstance(block, np.ndarray):
+        return _gaps.gap_sums(block.T, values)[1]
+    return project(_marks(block), values)
+
+
+def _marks(block: Any) -> Any:
+    return each_cell(block, lambda cells, _: np.isnan(cells).astype(float))
 
 
 def each_cell(block: Any, function: Callable[[Any, Any], Any]) -> Any:
@@ -200,11 +208,7 @@ def column_powers(block: Any, shift: Floats, *, higher: bool = False) -> Floats:
         sums = _sparse.sparse_powers(block.data, block.indices, block.indptr, shift, higher)
         zeros = (block.shape[0] - sums[0]) * -shift * (shift * shift if higher else 1)
         return sums[1:] + np.stack([zeros, zeros * -shift])
-    if not higher:
-        return _dense.column_powers(block, shift)
-    gap = block - shift
-    square = gap * gap
-    return np.stack([np.einsum("ij,ij->j", square, other) for other in (gap, square)])
+    return _dense.column_powers(block, shift, higher)
 
 
 def _csr(values: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], width: int) -> Any:

@@ -59,7 +59,7 @@ def _depths(shares: Floats, block: Any) -> Floats:
     """Each row's total, with a missing cell taken to hold its column's usual share of it."""
     totals = blocks.project(block, np.ones(len(shares)))
     if np.isnan(totals).any():
-        seen = 1 - blocks.project(blocks.gaps(block), shares)
+        seen = 1 - blocks.over_gaps(block, shares)
         totals = blocks.project(blocks.filled(block, 0 * shares), np.ones(len(shares)))
         totals /= np.where(totals > 0, seen, 1)
     return totals

@@ -90,7 +90,7 @@ def _tally_block(block: Any, _: slice) -> Tally:
     height, width = block.shape
     cells = np.full(width, float(height))
     if np.isnan(blocks.stored(block).max(initial=0)):
-        cells -= blocks.back_project(blocks.gaps(block), np.ones(height))
+        cells -= blocks.gap_sums(block, np.ones(height))[1]
         block = blocks.filled(block, np.zeros(width))
     values = blocks.stored(block)
     largest = float(values.max(initial=0))

@@ -147,7 +147,7 @@ class View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""
         if type(self.matrix) is np.ndarray:
             whole = np.empty_like(self.matrix, np.float64)
-            self.map(lambda block, rows: _gaps.blend(block, fill, True, whole[rows]))
+            self.map(lambda block, rows: _gaps.blend(block, fill, whole[rows]))
             return replace(self, matrix=whole)
         return replace(self, fill=fill)
 

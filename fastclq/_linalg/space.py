@@ -1,7 +1,6 @@
 """The linear algebra of one view as users bring it: uncentred, in any units, with gaps."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +63,7 @@ class Space:
 
     def over_missing(self, values: Floats) -> Floats:
         """For each subject, the sum of `values` over the columns in which it has no value."""
-        parts = self.raw.map(lambda block, _: blocks.project(blocks.gaps(block), values))
+        parts = self.raw.map(lambda block, _: blocks.over_gaps(block, values))
         return np.concatenate(parts)
 
     def bimodality(self) -> Floats:
@@ -87,13 +86,10 @@ class Space:
 
 
 def _present_means(view: View) -> Floats:
-    def sums(block: Any, _: slice) -> Floats:
-        height, width = block.shape
-        total = blocks.back_project(blocks.filled(block, np.zeros(width)), np.ones(height))
-        return np.stack([total, height - blocks.back_project(blocks.gaps(block), np.ones(height))])
-
     with np.errstate(invalid="ignore"):
-        total, present = view.total(sums)
+        total, missing = view.total(
+            lambda block, _: blocks.gap_sums(block, np.ones(block.shape[0]))
+        )
     if not np.isfinite(total).all():
         refuse_non_finite(view, allow_missing=True)
-    return total / np.maximum(present, 1)
+    return total / np.maximum(view.n - missing, 1)

@@ -1,0 +1,4 @@
+from .._data.view import Floats
+from .clustering import Subjects
+
+def without_strays(scores: Floats) -> tuple[Subjects, Floats]: ...
