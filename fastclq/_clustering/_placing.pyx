@@ -66,7 +66,7 @@ cdef inline double all_sides(const Tile* tile, Py_ssize_t row, Py_ssize_t own) n
 
 cdef inline void load(const Tile* tile, const floating* cells, Py_ssize_t row_step, Py_ssize_t step,
                       const double* center, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t row, k, count
+    cdef Py_ssize_t row, k, count, lacking
     cdef double* line
     cdef int* gaps
     for row in range(tile.n):
@@ -74,8 +74,10 @@ cdef inline void load(const Tile* tile, const floating* cells, Py_ssize_t row_st
         for k in range(width):
             line[k] = cells[row * row_step + k * step] - center[k]
         if tile.if_missing != NULL:
-            count = 0
-            for k in range(width):
+            count = lacking = 0
+            for k in range(width):  # this loop vectorises, and spares most rows the next
+                lacking += line[k] != line[k]
+            for k in range(width if lacking else 0):
                 if line[k] != line[k]:
                     count += 1
                     line[k], gaps[count] = 0, k
@@ -94,6 +96,13 @@ cdef simd place_tile(const Tile* tile, const void* cells, bint single, Py_ssize_
         load(tile, <const double*>cells, row_step, 1, center, width)
     else:
         load(tile, <const double*>cells, row_step, step, center, width)
+    if tile.clusters == 2:  # the knockout's one round gives the distance too
+        for row in range(tile.n):
+            least = side(tile, row, 0, 1)
+            if tile.codes[row] < 0:
+                tile.codes[row] = least < 0
+            tile.distances[row] = least * (1 - 2 * tile.codes[row])
+        return
     for row in range(tile.n):
         winners[row] = 0
     for k in range(1, tile.clusters):

@@ -1,7 +1,7 @@
 """How far rows lie from their clusters, and why. NaN cells are skipped."""
 
 from cython cimport floating
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
 import numpy as np
@@ -11,6 +11,7 @@ from fastclq._data.rows cimport Rows, dot, rows_of, some_rows
 
 cdef double REMOTE_ZERO = 3.0  # spreads, from which a zero may be a dropout,
 cdef double ZERO_SHARE = 1 / 8.0  # if it also makes up this much of the row's remoteness
+cdef double NO_LENGTH = 1e-12  # of the longest: rounding, among the directions between centres
 
 cdef enum:  # a row's cause, from 1 as in CAUSES
     SOUND, FAILED, FAR_OUT, UNDECIDED
@@ -78,20 +79,50 @@ cdef inline double cell_at(const Rows* rows, Py_ssize_t i, Py_ssize_t k) noexcep
     return (<const float*>rows.data)[k] if rows.single else (<const double*>rows.data)[k]
 
 
+cdef inline void take_out(double* row, const double* ways, Py_ssize_t count,
+                          Py_ssize_t width) noexcept nogil:
+    """The row's parts along orthonormal ways."""
+    cdef Py_ssize_t j, k
+    cdef double part
+    for j in range(count):
+        part = dot(ways + j * width, 1, row, width)
+        for k in range(width):
+            row[k] -= part * ways[j * width + k]
+
+
+def ways_to_others(const double[:, :, ::1] laws, Py_ssize_t code):
+    """In a cluster's units, orthonormal rows that span the ways to the other clusters' centres."""
+    cdef Py_ssize_t clusters = laws.shape[1], width = laws.shape[2], count = 0, j, k
+    found = np.empty((clusters, width))
+    cdef double[:, ::1] ways = found
+    cdef double longest = 0, length
+    for j in range(clusters):
+        for k in range(width):
+            ways[j, k] = (laws[0, j, k] - laws[0, code, k]) * laws[1, code, k]
+        longest = max(longest, sqrt(dot(<const double*>&ways[j, 0], 1, &ways[j, 0], width)))
+    for j in range(clusters):
+        for _ in range(2):  # the second time for a way that lay almost among the others
+            take_out(&ways[j, 0], &ways[0, 0], count, width)
+        length = sqrt(dot(<const double*>&ways[j, 0], 1, &ways[j, 0], width))
+        if length > NO_LENGTH * longest:
+            for k in range(width):
+                ways[count, k] = ways[j, k] / length
+            count += 1
+    return found[:count]
+
+
 cdef Remoteness measure_across(const Rows* rows, Py_ssize_t i, const Laws* laws, Py_ssize_t code,
                                const double[:, ::1] ways) noexcept nogil:
     """Apart from the row's place along these orthonormal ways."""
-    cdef Py_ssize_t width = laws.width, at = code * width, j, k
+    cdef Py_ssize_t width = laws.width, at = code * width, k
     cdef double* gaps = laws.squares
     cdef Remoteness found = Remoteness(0, 0, 0, 0)
     cdef double gap
     for k in range(width):
         gap = (cell_at(rows, i, k) - laws.centers[at + k]) * laws.inverse_scales[at + k]
         gaps[k] = gap if gap == gap else 0
-    for j in range(ways.shape[0]):
-        gap = dot(&ways[j, 0], 1, gaps, width)
-        for k in range(width):
-            gaps[k] -= gap * ways[j, k]
+    if ways.shape[0]:
+        take_out(gaps, &ways[0, 0], ways.shape[0], width)
     for k in range(width):
         found.total += gaps[k] * gaps[k]
         found.largest = max(found.largest, gaps[k] * gaps[k] * laws.discounts[at + k])

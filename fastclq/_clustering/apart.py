@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._base.quantiles import quantile
 from .._linalg.discriminant import discriminants
 from .._linalg.pooled import grouped
 from .._linalg.space import Space
@@ -31,7 +32,7 @@ def tells_apart(space: Space, features: Features, members: Subjects, peers: Subj
     if at_top[inside].mean() > MOST_MEMBERS and at_top[~inside].mean() < FEW_PEERS:
         return True  # they share one extreme value that most peers lack, as dropouts do
     (low, middle, high), (start, center, end) = (
-        np.quantile((places + fit.pulls)[group], [0.16, 0.5, 0.84]) for group in (inside, ~inside)
+        quantile((places + fit.pulls)[group], [0.16, 0.5, 0.84]) for group in (inside, ~inside)
     )
     spread = (max(high - low, end - start) + end - start) / 4  # a few members may look alike
     chance = CHANCE * math.sqrt(1 / len(members) + 1 / len(peers))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats
 from ._laws import COMMON_ZEROS, column_laws
-from ._remoteness import causes, remoteness
+from ._remoteness import causes, remoteness, ways_to_others
 from .sample import Sample
 
 CAUSES = ("failed", "far out")
@@ -23,7 +23,6 @@ MEDIAN_Z, TAIL_Z = 0.674, 1.440  # as they would for z^2, the longest-tailed Gau
 MOST_FLAGGED, FEW_FLAGGED = 0.005, 3  # a greater share and number beyond a fence are a long tail,
 PLAINLY = 4  # unless they are twice as far out
 FEWEST_SOUND = 0.25  # dropouts that spare fewer of the rows are ordinary values
-NO_LENGTH = 1e-12  # of the longest: rounding, among the directions between centres
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,8 @@ class Typical:
         return np.asarray((found[0] > self.fences[0]) | (found[1] > self.fences[1]))
 
     def along(self, code: int) -> Floats:
-        """In this cluster's units, orthonormal rows that span the ways to the others."""
         if code not in self._ways:
-            centers, inverse_scales, _ = self.laws
-            between = (centers - centers[code]) * inverse_scales[code]
-            _, lengths, rows = np.linalg.svd(between, full_matrices=False)
-            self._ways[code] = rows[lengths > NO_LENGTH * lengths[0]]
+            self._ways[code] = ways_to_others(self.laws, code)
         return self._ways[code]
 
 
@@ -91,12 +86,9 @@ def learn_typical(sample: Sample, n: int) -> tuple[Typical, Floats]:
 def without_atypical(
     sample: Sample, typical: Typical, found: Floats
 ) -> tuple[Sample, NDArray[np.bool_]]:
-    """The rest of the sample, and which of its rows are near the cluster that they are coded as."""
+    """The rest of the sample, which uses it up, and which of those rows are near the cluster that
+    they are coded as.
+    """
     near = ~typical.beyond(found)
     kept = sample.with_majorities(causes(typical, sample.cells, sample.codes, found) == 0)
-    if kept.all():
-        return sample, near
-    rest = replace(
-        sample, rows=sample.rows[kept], codes=sample.codes[kept], table=sample.table[kept]
-    )
-    return rest, near[kept]
+    return sample if kept.all() else sample.cut_down(kept), near[kept]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.quantiles import quantile
 from .._data import blocks
 from .._data.view import Floats
 from .._linalg._markers import Markers
@@ -99,7 +100,7 @@ def _fit(
     weights /= spreads[:, None]
     if has_gaps:
         left = importance.sum() - blocks.over_gaps(sample.table, importance)
-        most_lost = importance.sum() - LEAST_LEFT * np.median(left)
+        most_lost = importance.sum() - LEAST_LEFT * quantile(left, 0.5)
         if_missing = np.stack([weights * halfway, weights * gaps / 2], axis=-1)
     total = groups.within + groups.sizes @ groups.means**2
     boundaries = Boundaries(

@@ -61,8 +61,7 @@ def leading_split(embedder: Embedder, embeddings: list[Embedding]) -> list[Subje
         excess, place = _excess(np.sort(scores), best.penalty)
         if excess > (best.excess if found else NEAR):
             sides, found = [rows[scores <= place], rows[scores > place]], True
-    has_zeros = any(not each.all() and len(np.unique(each)) > 2 for each in embedding.heavy)
-    if found and has_zeros and embedder.space.varying_count >= TELLING_COLUMNS:
+    if found and embedder.space.varying_count >= TELLING_COLUMNS and _has_zeros(embedding.heavy):
         found = len(without_dropouts(sides, embedding.heavy)) == 2  # or it is one column's zeros
     return [embedding.kept[side] for side in sides] if found else []
 
@@ -84,6 +83,11 @@ def refined(embedding: Embedding, groups: list[Subjects], sides: list[Subjects])
                 continue
         found.append(group)
     return found
+
+
+def _has_zeros(columns: Floats) -> bool:
+    """Whether any but a binary one does."""
+    return any(len(np.unique(each)) > 2 for each in columns[~columns.all(axis=1)])
 
 
 def _rounds(

@@ -74,6 +74,15 @@ class Sample:
         sums = [blocks.gap_sums(self.table[group], weights[group]) for group in self.groups]
         return np.array(sums).swapaxes(0, 1)
 
+    def cut_down(self, kept: NDArray[np.bool_]) -> "Sample":
+        """The kept rows, moved up within this sample's table, as a new one costs more to map."""
+        cells, width = self.table.reshape(-1), self.table.shape[1]
+        ends = [*(np.flatnonzero(~kept) * width).tolist(), len(cells)]
+        for count, (start, end) in enumerate(pairwise(ends)):
+            cells[start - count * width : end - (count + 1) * width] = cells[start + width : end]
+        rows = self.rows[kept]
+        return replace(self, rows=rows, codes=self.codes[kept], table=self.table[: len(rows)])
+
     def with_majorities(self, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Keep all of a cluster that would lose half of its rows, which cannot be exceptions."""
         lost = 2 * np.bincount(self.codes, kept, self.clusters) <= self.sizes

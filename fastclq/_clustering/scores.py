@@ -91,7 +91,9 @@ def one_cluster(space: Space, name: Any = "A") -> Clustering:
 
 
 def column_names(view: View, columns: Columns) -> list[Any]:
-    return list((columns if view.columns is None else view.columns[columns]).tolist())
+    if view.columns is None or len(columns) == 0:
+        return list(columns.tolist())
+    return list(view.columns[columns].tolist())
 
 
 def _place(

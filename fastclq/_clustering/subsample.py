@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.quantiles import quantile
 from .._data import blocks
 from .._data.dask import is_dask
 from .._data.view import Floats, View
@@ -63,13 +64,13 @@ def large_sample(space: Space, lineup: Lineup, size: int) -> Subsample:
     rows = _once_each(space, lineup, lineup.take(size))
     if space.present is not None:
         values = space.varying_count - space.over_missing(space.varying.astype(float))[rows]
-        rows = rows[values >= PLACEABLE * np.quantile(values[values > 0], 0.75)]
+        rows = rows[values >= PLACEABLE * quantile(values[values > 0], 0.75)]
     return Subsample(rows, Embedder(space, rows, lineup.sign), [])
 
 
 def _fuller_rows(space: Space, gap_rows: Subjects, n: int, share: float) -> Subjects:
     values = space.varying_count - np.bincount(gap_rows, minlength=n)
-    return np.flatnonzero(values >= share * np.quantile(values, 0.75))
+    return np.flatnonzero(values >= share * quantile(values, 0.75))
 
 
 def of_rows(space: Space, few: View, sign: int) -> Embedder:

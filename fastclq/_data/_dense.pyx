@@ -200,3 +200,19 @@ def project_and_back(matrix, const double[::1] weights, double offset):
                 out[rows.p] += scores[i]
             start += height
     return products
+
+
+def take_rows(const double[:, :] matrix, const Py_ssize_t[:] rows):
+    """`matrix[rows]`, a line of cache at a time, which is quicker if the matrix lies in columns."""
+    cdef Py_ssize_t n = rows.shape[0], p = matrix.shape[1], i, j, k
+    taken = np.empty((n, p))
+    cdef double[:, ::1] out = taken
+    with nogil:
+        for j in range(0, p - 7, 8):
+            for i in range(n):
+                for k in range(j, j + 8):
+                    out[i, k] = matrix[rows[i], k]
+        for k in range(p - p % 8, p):
+            for i in range(n):
+                out[i, k] = matrix[rows[i], k]
+    return taken

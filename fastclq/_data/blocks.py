@@ -63,6 +63,14 @@ def read_rows(matrix: Any, rows: slice, fill: Floats | None = None) -> Any:
     return block if fill is None else filled(block, fill)
 
 
+def take_rows(matrix: Any, rows: slice | NDArray[np.intp]) -> Any:
+    """`matrix[rows]`, for rows that are within the matrix and not negative."""
+    if isinstance(rows, slice) or type(matrix) is not np.ndarray or matrix.flags.c_contiguous:
+        return matrix[rows]
+    native = matrix.dtype == np.float64 and matrix.flags.aligned
+    return _dense.take_rows(matrix, rows) if native else matrix[rows]
+
+
 def sparse_rows(matrix: Any, rows: slice) -> Any:
     start, stop, _ = rows.indices(matrix.shape[0])
     starts = matrix.indptr[start : stop + 1]

@@ -114,8 +114,8 @@ def _may_be_categories(data: Any) -> bool:
     """From the type and shape alone, so that no large matrix is read to find out."""
     if isinstance(data, list | tuple) or is_instance(data, "pyarrow", "Array", "ChunkedArray"):
         return True
-    kind = getattr(getattr(data, "dtype", None), "kind", "O")
-    return kind in "OUTb" and hasattr(data, "shape") and data.shape[1:] in ((), (1,))
+    one_column = hasattr(data, "shape") and data.shape[1:] in ((), (1,))
+    return one_column and getattr(getattr(data, "dtype", None), "kind", "O") in "OUTb"
 
 
 def is_plain(data: Any) -> bool:

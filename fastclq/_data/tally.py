@@ -55,7 +55,8 @@ def may_be_counts(view: View) -> bool:
     """A refusal of most views by one row. `are_counts` refuses them wherever that row stands."""
     if view.p < FEWEST_COLUMNS:
         return False
-    first = np.nan_to_num(view.first_row())[None]
+    first = view.first_row()[None]
+    first[~np.isfinite(first)] = 0
     return bool(first.min() >= 0 and _rows_may_be_counts(first))
 
 

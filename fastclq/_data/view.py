@@ -25,6 +25,7 @@ from .blocks import (
     sparse_rows,
     stack,
     stored,
+    take_rows,
     without_repeats,
 )
 from .blocks import Floats as Floats
@@ -71,7 +72,7 @@ class View:
     def gathered(self, rows: slice | NDArray[np.intp]) -> View:
         """These rows, in memory and as sparse as they are. Only a slice may share its memory."""
         if not is_dask(self.matrix):
-            matrix = read_rows(self.matrix[rows], slice(None), self.fill)
+            matrix = read_rows(take_rows(self.matrix, rows), slice(None), self.fill)
         elif isinstance(rows, slice):
             matrix = as_matrix(self.matrix[rows].compute(), self.name)
             matrix = read_rows(matrix, slice(None), self.fill)

@@ -157,15 +157,17 @@ cdef inline void sweep(Tridiagonal of, lanes* turned, Py_ssize_t first,
     cdef double* diagonal = of.diagonal
     cdef double* after = of.beside + 1
     cdef double g = (diagonal[first + 1] - diagonal[first]) / (2 * after[first])
-    cdef double sine = 1, cosine = 1, moved = 0, bulge, kept, length
+    cdef double sine = 1, cosine = 1, moved = 0, bulge, kept, square, length
     cdef lanes upper, lower
     g = diagonal[last] - diagonal[first] + after[first] / (g + copysign(sqrt(g * g + 1), g))
     for i in range(last - 1, first - 1, -1):
         bulge, kept = sine * after[i], cosine * after[i]
-        length = sqrt(bulge * bulge + g * g)
+        square = bulge * bulge + g * g
+        length, sine, cosine = sqrt(square), 0, 1
         if i + 1 < last:
             after[i + 1] = length
-        sine, cosine = (bulge / length, g / length) if length > NOTHING else (0.0, 1.0)
+        if length > NOTHING:  # so that the division need not wait for the root
+            sine, cosine = bulge * (1 / square) * length, g * (1 / square) * length
         g = diagonal[i + 1] - moved
         length = (diagonal[i] - g) * sine + 2 * cosine * kept
         moved = sine * length

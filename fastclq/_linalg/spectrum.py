@@ -1,9 +1,8 @@
 """A view's column moments and principal components, from passes over its blocks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -141,11 +140,14 @@ def leading_components(
         noise = (np.square(scales) @ moments.variance - values.sum(axis=1)) / left
         return bool((values[:, 0] > noise_limit(noise, left, view.n)).all())
 
-    multiply: Callable[[Floats], Floats] = by_passes
+    def by_covariance(rows: Floats) -> Floats:
+        return product(covariance, rows.T).T
+
+    multiply = by_passes
     if view.p <= min(GRAM_COLUMNS, 2 * view.n):
         covariance = view.total(lambda block, _: scatter(block, mean))[kept][:, kept]
         covariance /= view.n
-        multiply = partial(product, right=covariance)
+        multiply = by_covariance
     pairs = leading_eigenpairs(multiply, np.array(scales)[:, kept], crowded, seed)
     return [
         _components(variances, widened(directions), scale)
