@@ -176,11 +176,13 @@ def test_missing_cells_are_filled_and_marked_in_any_layout(dtype, order, part):
     fill = rng.random(x.shape[1])
     expected = np.where(np.isnan(x), fill, x)
     np.testing.assert_array_equal(_blocks.filled(x, fill), expected)
-    np.testing.assert_array_equal(_blocks.gaps(x), np.isnan(x))
     if x.size:
         np.testing.assert_array_equal(as_view(x, "x").filled(fill).matrix, expected)
-        marks = _blocks.gaps(sparse.csr_array(x.astype(float)))
-        np.testing.assert_array_equal(marks.toarray(), np.isnan(x))
+    weights = rng.random(len(x)) + 0.1
+    for block in [x, sparse.csr_array(x.astype(float))][: 1 + bool(x.size)]:
+        sums = [weights @ np.where(np.isnan(x), 0, x), weights @ np.isnan(x)]
+        np.testing.assert_allclose(_blocks.gap_sums(block, weights), sums)
+        np.testing.assert_allclose(_blocks.over_gaps(block, fill), np.isnan(x) @ fill)
 
 
 def peak_bytes(function):

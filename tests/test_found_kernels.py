@@ -7,6 +7,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from fastclq._clustering._pair import PRIOR_POINTS, pair_scores
 from fastclq._clustering._parts import cut_into_parts
+from fastclq._clustering._strays import without_strays
+from fastclq._clustering._ties import runs, smooth_ties
 from fastclq._clustering._valley import deepest_valley
 from fastclq._clustering.lineup import at_even_steps
 from fastclq._data.inputs import as_view
@@ -79,6 +81,45 @@ def test_even_steps_are_those_of_a_full_sort(digits, count):
     assert len(set(rows)) == count
     ranks = ((np.arange(count) + 0.5) * 5000 / count).astype(int)
     np.testing.assert_array_equal(places[rows], np.sort(places)[ranks])
+
+
+@pytest.mark.parametrize("n", [9, 25, 400])
+def test_strays_lie_beyond_the_others_range_again(n):
+    scores = np.random.default_rng(0).standard_cauchy((5, n))
+    scores[0] = np.arange(n) == 0
+    low, high = np.sort(scores)[:, [min(4, n // 10), ~min(4, n // 10)]].T[..., None]
+    reach = np.where(high > low, high - low, np.inf)
+    expected = np.flatnonzero(((scores >= low - reach) & (scores <= high + reach)).all(axis=0))
+    kept, points = without_strays(scores)
+    np.testing.assert_array_equal(kept, expected)
+    np.testing.assert_array_equal(points, np.pad(scores.T[kept], [(0, 0), (0, 3)]))
+
+
+def test_steps_are_spread_evenly_up_to_a_wide_gap():
+    column = np.random.default_rng(0).choice([0.0, 1, 2, 10, 11], 200)
+    assert smooth_ties(np.arange(200.0)[None], 1, 0) is None
+    found = smooth_ties(column[None], 1, 0)
+    assert found.spreads == pytest.approx(found.steps.std(axis=1)) and not found.dropouts.any()
+    edges = [(-0.5, 0.5), (0.5, 1.5), (1.5, 3), (9, 10.5), (10.5, 11.5)]
+    for start, count, (low, high) in zip(*runs(np.sort(column)), edges, strict=True):
+        expected = low + (high - low) * (np.arange(count) + 0.5) / count
+        spread = np.sort(column + found.steps[0])[start : start + count]
+        np.testing.assert_allclose(spread, expected, atol=1e-12)
+
+
+def test_dropouts_are_drawn_from_a_regression_unless_others_predict_them():
+    rng, n = np.random.default_rng(0), 300
+    columns = 5 + rng.normal(size=(5, n)) + rng.normal(size=n)
+    columns[1, lost := rng.random(n) < 0.2], columns[3, columns[4] < 5] = 0, 0
+    kept = columns != 0
+    means = columns.sum(axis=1) / kept.sum(axis=1)
+    centred = (columns - means[:, None]) * kept
+    z = (centred / centred.std(axis=1, keepdims=True))[[0, 2, 3, 4]]
+    residuals = centred[1] - np.linalg.solve(z @ z.T + np.eye(4), z @ centred[1]) @ z
+    drawn = np.random.default_rng(7).choice(residuals[~lost], lost.sum())
+    expected = np.zeros((5, n))
+    expected[1, lost] = means[1] - residuals[lost] + drawn
+    np.testing.assert_allclose(smooth_ties(columns, 5, 7).dropouts, expected)
 
 
 def test_blas_gets_its_threads_back_when_the_last_holder_leaves():

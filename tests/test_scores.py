@@ -8,13 +8,18 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from fastclq._clustering._laws import column_laws
+from fastclq._clustering._remoteness import remoteness, ways_to_others
+from fastclq._clustering.atypical import Typical
 from fastclq._clustering.labelled import exact_clusters, given_clusters, labelled_clusters
+from fastclq._clustering.sample import Features, Sample
 from fastclq._clustering.scores import one_cluster, score_clusters
 from fastclq._data.counts import normalized
 from fastclq._data.inputs import as_view
 from fastclq._linalg._markers import Markers
+from fastclq._linalg._ridge import LEAST_ERROR, RIDGES
 from fastclq._linalg.discriminant import discriminants, lent_share
-from fastclq._linalg.pooled import RIDGES, _errors, choose_ridge, grouped
+from fastclq._linalg.pooled import choose_ridge, grouped
 from fastclq._linalg.space import Space
 
 
@@ -85,10 +90,57 @@ def test_the_ridge_is_the_one_that_eigenvectors_give(n, p, count):
         gaps = np.array([((a - b) * scale @ vectors) ** 2 for a, b in combinations(means, 2)]).T
         ridges = RIDGES * np.quantile(values[values > 1e-12], 0.5, method="higher")
         inverse = 1 / (values + ridges[:, None])
-        errors = _errors(inverse @ values, inverse @ gaps, inverse**2 * values @ gaps, sizes)
-        tried += zip(errors, ridges, strict=True)
+        first, second = np.array(list(combinations(sizes, 2))).T
+        share = (inverse @ values / (n - count))[:, None]
+        distance = np.maximum(inverse @ gaps * (1 - share) - share * (1 / first + 1 / second), 0)
+        variance = inverse**2 * values @ gaps / (n - count)
+        unexplained = np.maximum(variance / (variance + distance**2 / 4), LEAST_ERROR)
+        tried += zip(unexplained @ (first + second) * (1 + 0.3 * share[:, 0]), ridges, strict=True)
     found = choose_ridge(grouped(x, codes, count))
     assert (found.error, found.penalty) == pytest.approx(min(tried), rel=1e-6)
+
+
+@pytest.mark.parametrize("sizes", [(11, 30), (3001, 150, 9)])
+def test_laws_and_remoteness_are_those_of_quantiles(sizes):
+    rng, sizes = np.random.default_rng(0), np.array(sizes)
+    x, codes = 4 + rng.standard_t(3, (sizes.sum(), 27)), np.arange(len(sizes)).repeat(sizes)
+    x[::7, 1], x[::5, 2] = 0, np.nan
+    centers, spreads = np.empty((len(sizes), 27)), np.empty((2, len(sizes), 27))
+    for code, k in np.ndindex(centers.shape):
+        cells = x[(codes == code) & (abs(x[:, k]) > 0), k]
+        centers[code, k], count = np.median(cells), len(cells)
+        ranks = [int(0.75 * (count - 1) + 0.5), ~max(count // 50, 2)]
+        spreads[:, code, k] = np.sort(abs(cells - centers[code, k]))[ranks]
+    gaps, tails = np.maximum(spreads, np.sqrt(sizes @ spreads**2 / len(x))[:, None])
+    inverse = 1.15 / gaps / np.sqrt(1 + np.pi / 2 / sizes)[:, None]
+    discounts = np.minimum(gaps / 1.15 * 2.326 / tails, 1) ** 2
+    laws = column_laws(x, sizes)
+    np.testing.assert_allclose(laws, [centers, inverse, discounts])
+
+    squares = np.nan_to_num((x[:, None] - centers) * inverse) ** 2
+    every = np.array([squares.sum(axis=2), (squares * discounts).max(axis=2)])
+    typical, own = Typical(laws, np.empty(2), False), codes.astype(np.int16)
+    np.testing.assert_allclose(remoteness(typical, x, own)[:2], every[:, range(len(x)), codes])
+    np.testing.assert_allclose(remoteness(typical, x)[:2], every.min(axis=2))
+
+
+@pytest.mark.parametrize(("count", "rank", "p"), [(2, 1, 5), (6, 2, 9), (9, 3, 3), (3, 0, 4)])
+def test_the_ways_to_other_clusters_span_their_centres(count, rank, p):
+    rng = np.random.default_rng(0)
+    laws = rng.random((3, count, p))
+    laws[0] = rng.normal(size=(count, rank)) @ rng.normal(size=(rank, p))
+    ways, between = ways_to_others(laws, 1), (laws[0] - laws[0, 1]) * laws[1, 1]
+    np.testing.assert_allclose(ways @ ways.T, np.eye(rank), atol=1e-12)
+    np.testing.assert_allclose(between @ ways.T @ ways, between, atol=1e-12)
+
+
+@pytest.mark.parametrize("dropped", [[0], [9], [0, 1, 5, 8, 9]])
+def test_a_sample_is_cut_down_in_place(dropped):
+    x, codes = draw(0, 10, 3)
+    kept = ~np.isin(np.arange(10), dropped)
+    rest = Sample(Features(np.arange(3)), np.arange(10), codes, x.copy(), 2).cut_down(kept)
+    np.testing.assert_array_equal(rest.table, x[kept])
+    np.testing.assert_array_equal(rest.rows, np.flatnonzero(kept))
 
 
 def test_markers_are_chosen_anew_without_each_row():

@@ -109,10 +109,11 @@ def column_laws(const double[:, :] cells, const Py_ssize_t[::1] sizes):
             with nogil:
                 turn(&cells[start, first], step, size, count, common, &columns[0, 0])
             ordered.sort()
-            for k in range(first, first + count):
-                laws[CENTER, code, k], laws[GAP, code, k], laws[TAIL, code, k] = law_of(
-                    &columns[k - first, 0], size
-                )
+            with nogil:
+                for k in range(first, first + count):
+                    laws[CENTER, code, k], laws[GAP, code, k], laws[TAIL, code, k] = law_of(
+                        &columns[k - first, 0], size
+                    )
             first += count
         start += size
     count = 0

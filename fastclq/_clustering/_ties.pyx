@@ -101,27 +101,53 @@ def smooth_ties(columns, Py_ssize_t width, seed):
     cdef Py_ssize_t[::1] edges = np.empty(n + 1, np.intp)
     cdef double most = MOST_DROPOUTS * n if width < TELLING_COLUMNS else n
     cdef double heap = max(STEP_SHARE * n, FEWEST_TIED)
+    cdef unsigned char[::1] stepped = np.zeros(p, np.uint8)
+    cdef double[::1] masses = np.empty(p)  # NaN, which equals no cell, for a column without one
+    with nogil:
+        for j in range(p):
+            masses[j], count = NAN, find_runs(&rising[j, 0], n, &edges[0])
+            if count > n + 1 - FEWEST_TIED or not longer_runs(&edges[0], count, FEWEST_TIED):
+                continue
+            top = point_mass(&edges[0], count) if count >= fewest else -1
+            if top >= 0 and edges[top + 1] - edges[top] <= most:
+                masses[j] = rising[j, edges[top]]
+            stepped[j] = 1 < count < fewest or longer_runs(&edges[0], count, heap) > 1
+    massed = [j for j in range(p) if masses[j] == masses[j]]
+    with_steps = [j for j in range(p) if stepped[j]]
+    if not (massed or with_steps):
+        return None
     found = Smoothing(np.zeros((p, n)), np.zeros(p), np.zeros((p, n)))
     cdef double[:, ::1] steps = found.steps
-    cdef double[::1] masses = np.empty(p)
-    rng, massed = None, []
-    for j in range(p):
-        masses[j], count = NAN, find_runs(&rising[j, 0], n, &edges[0])
-        if count > n + 1 - FEWEST_TIED or not longer_runs(&edges[0], count, FEWEST_TIED):
-            continue
-        top = point_mass(&edges[0], count) if count >= fewest else -1
-        if top >= 0 and edges[top + 1] - edges[top] <= most:
-            masses[j] = rising[j, edges[top]]
-            massed.append(j)
-        if 1 < count < fewest or longer_runs(&edges[0], count, heap) > 1:
-            rng = rng or np.random.default_rng(seed)
-            found.spreads[j] = spread(
-                &cells[j, 0], &rising[j, 0], &edges[0], count, rng.permutation(n), &steps[j, 0]
-            )
+    rng = np.random.default_rng(seed)
+    for j in with_steps:
+        count = find_runs(&rising[j, 0], n, &edges[0])
+        found.spreads[j] = spread(
+            &cells[j, 0], &rising[j, 0], &edges[0], count, rng.permutation(n), &steps[j, 0]
+        )
     if massed:
-        rng = rng or np.random.default_rng(seed)
         redraw(cells, steps, masses, massed, rng, found.dropouts)
-    return found if rng else None
+    return found
+
+
+cdef double center_others(const double* cells, const double* steps, Py_ssize_t n, double mass,
+                          double* centred, double* marks) noexcept nogil:
+    """The cells outside the point mass, about their mean, which is returned; and, if there is a
+    mass, its marks about theirs.
+    """
+    cdef Py_ssize_t i, lost = 0
+    cdef double mean = 0, cell
+    for i in range(n):
+        cell = cells[i] + steps[i]
+        centred[i] = 0 if cells[i] == mass else cell
+        lost += cells[i] == mass
+    for i in range(n):
+        mean += centred[i]
+    mean /= n - lost
+    for i in range(n):
+        centred[i] -= 0 if cells[i] == mass else mean
+    for i in range(n if lost else 0):
+        marks[i] = (cells[i] == mass) - lost / <double>n
+    return mean
 
 
 cdef redraw(const double[:, ::1] cells, const double[:, ::1] steps, const double[::1] masses,
@@ -131,20 +157,13 @@ cdef redraw(const double[:, ::1] cells, const double[:, ::1] steps, const double
     table = np.empty((count + p, n))  # the marks of each point mass, and then the other cells
     cdef double[:, ::1] both = table
     cdef double[::1] means = np.empty(p), others = np.empty(n)
-    cdef double total, mean
-    k = 0
-    for j in range(p):
-        total, lost = 0, 0
-        for i in range(n):
-            total += 0 if cells[j, i] == masses[j] else cells[j, i] + steps[j, i]
-            lost += cells[j, i] == masses[j]
-        means[j] = mean = total / (n - lost)
-        for i in range(n):
-            both[count + j, i] = 0 if cells[j, i] == masses[j] else cells[j, i] + steps[j, i] - mean
-        if lost:
-            for i in range(n):
-                both[k, i] = (cells[j, i] == masses[j]) - lost / <double>n
-            k += 1
+    cdef double total
+    with nogil:
+        k = 0
+        for j in range(p):
+            means[j] = center_others(&cells[j, 0], &steps[j, 0], n, masses[j], &both[count + j, 0],
+                                     &both[k, 0])
+            k += masses[j] == masses[j]
     products = scatter(table.T)
     squares = products.diagonal()
     scale = 1 / np.sqrt(np.where(squares > 0, squares / n, 1))

@@ -74,7 +74,8 @@ class Embedder:
             return np.ascontiguousarray(scores.T)
         parts = view.map(lambda block, _: project_many(block, weights, offsets))
         scores = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-        return scores if (self.rows[1:] > self.rows[:-1]).all() else scores.take(self.rows, axis=1)
+        in_order = (self.rows[1:] > self.rows[:-1]).all()
+        return np.ascontiguousarray(scores) if in_order else scores.take(self.rows, axis=1)
 
     def _embed(self, weights: Floats, scores: Floats, scale: Floats, faint: bool) -> Embedding:
         """`scores` lie along `weights`, which are orthonormal rows times `scale`."""

@@ -139,7 +139,9 @@ def _missing_with_clusters(sample: Sample) -> Columns:
     sizes = sample.sizes[sample.sizes > 0]
     if len(sizes) < 2:
         return np.empty(0, np.intp)
-    lacking = sample.gap_sums(np.ones(len(sample.rows)))[1, sample.sizes > 0, : sample.cells.shape[1]]
+    lacking = sample.gap_sums(np.ones(len(sample.rows)))[
+        1, sample.sizes > 0, : sample.cells.shape[1]
+    ]
     total = lacking.sum(axis=0)
     rate, freedom = total / len(sample.rows), len(sizes) - 1
     between = sizes @ (lacking / sizes[:, None] - rate) ** 2

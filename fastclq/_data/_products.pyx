@@ -138,9 +138,12 @@ cdef void multiply(Rows left, Rows right, double* out, Py_ssize_t step, Shape sh
 
 def product(left, right):
     """left @ right."""
-    left = np.asarray(left, np.float64)
+    left, found = np.asarray(left, np.float64), np.zeros((len(left), right.shape[1]))
+    if left.shape[1] != len(right):
+        raise ValueError(f"cannot multiply the shapes {left.shape} and {right.shape}")
+    if left.size == 0 or right.size == 0:
+        return found
     cdef Rows first = rows_of(left), second = rows_of(right)
-    found = np.zeros((first.n, second.p))
     cdef double[:, ::1] out = found
     with nogil:
         multiply(first, second, &out[0, 0], second.p, FULL)
@@ -160,6 +163,9 @@ cdef simd adjust(const Rows* rows, const double* center, const double* factors, 
 
 def scatter(matrix, const double[::1] center=None, const double[::1] factors=None):
     """Z'Z, where Z is `(matrix - center) * factors[:, None]`."""
+    found = np.zeros((matrix.shape[1], matrix.shape[1]))
+    if matrix.size == 0:
+        return found
     cdef Rows rows = rows_of(matrix), slab
     cdef Py_ssize_t p = rows.p, step = whole_lines(p) | LINE, start = 0, i, j
     cdef const double* shift = NULL
@@ -168,7 +174,6 @@ def scatter(matrix, const double[::1] center=None, const double[::1] factors=Non
         shift = &center[0]
     cdef bint plain = center is None and factors is None and not rows.single
     cdef double[::1] memory = np.empty(LINE + (not plain) * min(DEPTH, rows.n) * step)
-    found = np.zeros((p, p))
     cdef double[:, ::1] out = found
     with nogil:
         while start < rows.n:

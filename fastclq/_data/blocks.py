@@ -92,7 +92,7 @@ def filled(block: Any, fill: Floats) -> Any:
 def gap_sums(block: Any, weights: Floats) -> Floats:
     """`back_project` of the cells that are present, and of ones in place of those missing."""
     if isinstance(block, np.ndarray):
-        return _gaps.gap_sums(block, weights)
+        return _gaps.gap_sums(readable(block), weights)
     parts = filled(block, np.zeros(block.shape[1])), _marks(block)
     return np.array([back_project(part, weights) for part in parts])
 
@@ -100,7 +100,7 @@ def gap_sums(block: Any, weights: Floats) -> Floats:
 def over_gaps(block: Any, values: Floats) -> Floats:
     """For each row, the sum of `values` over the columns in which its cell is missing."""
     if isinstance(block, np.ndarray):
-        return _gaps.gap_sums(block.T, values)[1]
+        return _gaps.gap_sums(readable(block).T, values)[1]
     return project(_marks(block), values)
 
 
