@@ -62,7 +62,7 @@ MATRICES = {
 
 
 @pytest.mark.parametrize("kind", MATRICES)
-@pytest.mark.parametrize("n", [1, 2, 3, 8, 9, 31, 64, 256, 257])
+@pytest.mark.parametrize("n", [1, 2, 3, 8, 9, 31, 64, 128, 129])
 def test_eigenpairs_come_from_the_lower_triangle(n, kind):
     matrix = MATRICES[kind](np.random.default_rng(0), n)
     values, vectors = eigenpairs(np.tril(matrix))

@@ -8,19 +8,26 @@ cdef extern from *:
     #if FCLQ_DISPATCH && defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
     #define FCLQ_FMA __attribute__((flatten, optimize("fp-contract=fast"), \
                                     target_clones("avx512f", "fma", "default"))) void
-    #define FCLQ_HAS_OCTETS __builtin_cpu_supports("avx512f")
+    #define FCLQ_LANES \
+        (__builtin_cpu_supports("avx512f") ? 8 : __builtin_cpu_supports("fma") ? 4 : 2)
     #else
-    #define FCLQ_FMA void
-    #define FCLQ_HAS_OCTETS 0
+    #define FCLQ_FMA __attribute__((flatten)) void
+    #define FCLQ_LANES 2
     #endif
+    typedef double fclq_duo __attribute__((vector_size(16), aligned(8), may_alias));
     typedef double fclq_octet __attribute__((vector_size(64), aligned(8), may_alias));
     """
-    # Like `simd`. Such a function calls its kernel with octets if HAS_OCTETS, or else with quads.
+    # Like `simd`. Such a function calls its kernel with vectors of LANES doubles: wider ones than
+    # the processor's would be kept in memory, and be many times slower.
     ctypedef void simd_fma "FCLQ_FMA"
-    const bint HAS_OCTETS "FCLQ_HAS_OCTETS"
-    ctypedef long double octet "fclq_octet"  # eight doubles, which Cython must tell from a quad
+    const int LANES "FCLQ_LANES"
+
+    # Two and eight doubles. Cython needs only to tell them from each other and from a quad.
+    ctypedef float duo "fclq_duo"
+    ctypedef long double octet "fclq_octet"
 
 ctypedef fused lanes:
+    duo
     quad
     octet
 
@@ -30,6 +37,8 @@ cdef enum:
 
 cdef inline double lane_sum(const lanes* values) noexcept nogil:
     cdef const double* each = <const double*>values
+    if sizeof(lanes) < sizeof(quad):
+        return each[0] + each[1]
     cdef quad total = quad_at(each)
     if sizeof(lanes) > sizeof(quad):
         total += quad_at(each + 4)

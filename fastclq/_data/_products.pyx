@@ -9,8 +9,9 @@ from libc.string cimport memset
 import numpy as np
 
 from fastclq._base.lanes cimport (
-    HAS_OCTETS,
+    LANES,
     LINE,
+    duo,
     lanes,
     next_line,
     octet,
@@ -107,7 +108,7 @@ cdef inline void add_band(const Rows* left, const Rows* right, lanes* panel, dou
             pack(&terms, j, columns, <double*>panel, width)
         i = max(top, j) if shape == LOWER_OUT else top
         while i < end:
-            tile = some_rows(left, i, HEIGHT)
+            tile = some_rows(left, i, min(HEIGHT, end - i))
             tile.data, tile.p = <const double*>tile.data + deep * left.column_step, terms.n
             wanted = min(columns, i + HEIGHT - j) if shape == LOWER_OUT else columns
             if wanted > 2 * count:
@@ -126,10 +127,12 @@ cdef simd_fma add_bands(const Rows* left, const Rows* right, double* out, Py_ssi
     cdef Py_ssize_t i, k
     for i in range(pieces(left.n, BAND)):
         for k in range(pieces(left.p, DEPTH)):
-            if HAS_OCTETS:
+            if LANES == 8:
                 add_band(left, right, <octet*>panel, out, step, shape, i * BAND, k * DEPTH)
-            else:
+            elif LANES == 4:
                 add_band(left, right, <quad*>panel, out, step, shape, i * BAND, k * DEPTH)
+            else:
+                add_band(left, right, <duo*>panel, out, step, shape, i * BAND, k * DEPTH)
 
 
 cdef void multiply(Rows left, Rows right, double* out, Py_ssize_t step, Shape shape) noexcept nogil:

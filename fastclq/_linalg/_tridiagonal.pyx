@@ -7,8 +7,9 @@ from libc.string cimport memset
 import numpy as np
 
 from fastclq._base.lanes cimport (
-    HAS_OCTETS,
+    LANES,
     LINE,
+    duo,
     lane_sum,
     lanes,
     next_line,
@@ -22,7 +23,7 @@ from fastclq._data.rows cimport dot, rows_of
 cdef double NOTHING = 1e-100  # beside a matrix of size 1; its square must not vanish
 
 cdef enum:
-    MOST_ROWS = 256  # with more, the eigenvectors leave the cache, and LAPACK's way is quicker
+    MOST_ROWS = 128  # with more, the eigenvectors leave the cache, and LAPACK's way is quicker
     MOST_SWEEPS = 60  # for one eigenvalue, which takes two or three
     WORK = 6  # lines: the diagonal, the one beside it, and a Reflections
 
@@ -111,10 +112,12 @@ cdef inline void householder(lanes* matrix, Tridiagonal out, Reflections by) noe
 
 
 cdef simd_fma reflect(double* matrix, Tridiagonal out, Reflections by) noexcept nogil:
-    if HAS_OCTETS:
+    if LANES == 8:
         householder(<octet*>matrix, out, by)
-    else:
+    elif LANES == 4:
         householder(<quad*>matrix, out, by)
+    else:
+        householder(<duo*>matrix, out, by)
 
 
 cdef Py_ssize_t room_to_reduce(Py_ssize_t n, Py_ssize_t vectors) noexcept nogil:
@@ -195,10 +198,12 @@ cdef simd_fma diagonalise(Tridiagonal of) noexcept nogil:
                 last += 1
             if last == first:
                 break
-            if HAS_OCTETS:
+            if LANES == 8:
                 sweep(of, <octet*>of.turned, first, last)
-            else:
+            elif LANES == 4:
                 sweep(of, <quad*>of.turned, first, last)
+            else:
+                sweep(of, <duo*>of.turned, first, last)
 
 
 def eigenpairs(matrix):
