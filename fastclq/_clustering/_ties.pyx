@@ -9,7 +9,6 @@ import numpy as np
 from fastclq._clustering._valley cimport count_below
 from fastclq._data.rows cimport dot
 
-from .._data._products import product, scatter
 from .._linalg._leverage import inverse_root
 
 FEWEST_VALUES = 20  # a column with fewer is coarse, however they are spaced
@@ -164,7 +163,7 @@ cdef redraw(const double[:, ::1] cells, const double[:, ::1] steps, const double
             means[j] = center_others(&cells[j, 0], &steps[j, 0], n, masses[j], &both[count + j, 0],
                                      &both[k, 0])
             k += masses[j] == masses[j]
-    products = scatter(table.T)
+    products = table @ table.T
     squares = products.diagonal()
     scale = 1 / np.sqrt(np.where(squares > 0, squares / n, 1))
     products = products * scale * scale[:, None]
@@ -181,9 +180,9 @@ cdef redraw(const double[:, ::1] cells, const double[:, ::1] steps, const double
             dropouts.append(massed[k])
     if not dropouts:
         return
-    root = inverse_root(products[count:, count:].copy(), 1)
+    root = inverse_root(products[count:, count:], 1)
     weights = root.T[dropouts] @ root * scale[count:]
-    cdef double[:, ::1] residuals = product(weights, table[count:])
+    cdef double[:, ::1] residuals = weights @ table[count:]
     cdef const Py_ssize_t[::1] drawn
     cdef double unit
     for k, j in enumerate(dropouts):

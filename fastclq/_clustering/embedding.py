@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .._data._products import product
 from .._data.blocks import dense, project_many
 from .._data.view import Floats
 from .._linalg.space import Space
@@ -87,8 +86,8 @@ class Embedder:
         values, smoothing = self._smoothing(heavy)
         if smoothing is not None:
             weights = weights.take(heavy, axis=1)
-            scores = scores + product(weights, smoothing.dropouts)
-            points = scores + product(weights, smoothing.steps)
+            scores = scores + weights @ smoothing.dropouts
+            points = scores + weights @ smoothing.steps
             # A lone binary column is a clustering already; among others, it is just an item.
             if space.varying_count > 1 or len(np.unique(values)) > 2:
                 main = np.abs(weights * smoothing.spreads).argmax(axis=1)

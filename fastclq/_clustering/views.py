@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.memory import keep_freed_memory
 from .._base.threads import map_threads
 from .._data.counts import normalized
 from .._data.dask import is_dask
@@ -22,8 +21,6 @@ FEWEST_SUBJECTS = 20
 # large one's blocks keep all threads busy.
 FEWEST_CELLS, MOST_CELLS = 2 * 10**4, 3 * 10**7
 LARGER = 0.55  # a view with this share of the cells outlasts the other, and may use every thread
-
-keep_freed_memory()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _dense, _gaps, _sparse
-from ._products import product
 
 Floats = NDArray[np.float64]
 
@@ -189,10 +188,7 @@ def project_and_back(block: Any, weights: Floats, offset: float) -> Floats:
 def project_many(block: Any, weights: Floats, offsets: Floats) -> Floats:
     """A row of scores for each row of `weights`."""
     if isinstance(block, np.ndarray):
-        if block.flags.c_contiguous and block.dtype == np.float64 and len(weights) < block.shape[1]:
-            scores = product(block, weights.T).T.copy()  # turning the scores is less work
-        else:
-            scores = product(weights, block.T)
+        scores = weights @ block.T
         scores -= offsets[:, None]
         return scores
     parts = block.data, block.indices, block.indptr
@@ -202,8 +198,9 @@ def project_many(block: Any, weights: Floats, offsets: Floats) -> Floats:
 def project_many_and_back(block: Any, weights: Floats, offsets: Floats) -> Floats:
     """`project_and_back` for each row of `weights`."""
     if isinstance(block, np.ndarray):
+        block = block.astype(np.float64, copy=False)
         scores = project_many(block, weights, offsets)
-        back = product(scores, block)
+        back = scores @ block
     else:
         parts = block.data, block.indices, block.indptr
         scores, back = _sparse.sparse_many_products(*parts, weights, offsets, True)

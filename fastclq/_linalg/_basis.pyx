@@ -1,13 +1,9 @@
 """Gram and Schmidt's method, for so few vectors that LAPACK's overhead would rule."""
 
 from libc.math cimport sqrt
-from libc.string cimport memset
-
-import numpy as np
 
 from fastclq._base.simd cimport simd
-from fastclq._data._products cimport FULL, multiply, rows_at, transposed
-from fastclq._data.rows cimport Rows, dot
+from fastclq._data.rows cimport dot
 
 
 cdef simd sweep(double* rows, Py_ssize_t count, Py_ssize_t p) noexcept nogil:
@@ -24,24 +20,9 @@ cdef simd sweep(double* rows, Py_ssize_t count, Py_ssize_t p) noexcept nogil:
                 rows[k * p + j] -= factor * rows[i * p + j]
 
 
-def orthonormalise(double[:, :, ::1] basis, Py_ssize_t known, Py_ssize_t count):
-    """In each matrix, the `count` rows after the `known` ones, which are orthonormal already.
-
-    A row that the earlier ones cancel exactly becomes zero.
-    """
-    cdef Py_ssize_t p = basis.shape[2], j, k
-    cdef double[::1] overlaps = np.empty(known * count + 1)
-    cdef Rows old, new
+def orthonormalise(double[:, :, ::1] rows):
+    """Each matrix's rows, in place. A row that the earlier ones cancel exactly becomes zero."""
+    cdef Py_ssize_t k
     with nogil:
-        for k in range(basis.shape[0]):
-            old = rows_at(&basis[k, 0, 0], known, p, p)
-            new = rows_at(&basis[k, known, 0], count, p, p)
-            for _ in range(2):  # the second time for rows that lay almost in the known space
-                if known:
-                    memset(&overlaps[0], 0, known * count * sizeof(double))
-                    multiply(old, transposed(new), &overlaps[0], count, FULL)
-                    for j in range(known * count):
-                        overlaps[j] = -overlaps[j]
-                    multiply(transposed(rows_at(&overlaps[0], known, count, count)), old,
-                             &basis[k, known, 0], p, FULL)
-                sweep(&basis[k, known, 0], count, p)
+        for k in range(rows.shape[0]):
+            sweep(&rows[k, 0, 0], rows.shape[1], rows.shape[2])

@@ -3,8 +3,7 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats
 
-def inverse_root(matrix: Floats, ridge: float) -> Floats: ...
-def leverages(residuals: Floats, root: Floats) -> Floats: ...
+def inverse_root(products: Floats, ridge: float) -> Floats: ...
 def left_out(
     i: int,
     j: int,

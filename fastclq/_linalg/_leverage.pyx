@@ -1,95 +1,36 @@
 """Invert a scatter matrix plus a ridge, and leave rows out of the solution."""
 
-from libc.math cimport sqrt
-from libc.string cimport memset
-
 import numpy as np
 
-from fastclq._base.lanes cimport pieces
 from fastclq._base.simd cimport simd
-from fastclq._data._products cimport FULL, UPPER_RIGHT, multiply, rows_at, transposed
-from fastclq._data.rows cimport Rows, combine_lines, dot, rows_of, some_rows
+from fastclq._data.rows cimport combine_lines
 
 cdef enum:
-    PANEL = 24  # rows of the factors that are made from one product with the earlier ones
-    SLAB = 128  # rows that are whitened at once
+    LANES = 8
 
 
-cdef simd eliminate(double* upper, double* root, Py_ssize_t n, Py_ssize_t start,
-                    Py_ssize_t end) noexcept nogil:
-    """Finish a panel's rows, from which those before the panel have been taken."""
-    cdef double[PANEL] factors
-    cdef double scale
-    cdef Py_ssize_t i, k
-    memset(factors, 0, sizeof(factors))
-    for i in range(start, end):
-        for k in range(start, i):
-            factors[k - start] = -upper[k * n + i]
-        combine_lines(<const double*>upper + start * n + i, n, 1, factors, i - start, n - i,
-                      upper + i * n + i)
-        combine_lines(<const double*>root + start * n, n, 1, factors, i - start, i, root + i * n)
-        root[i * n + i], scale = 1, 1 / sqrt(upper[i * n + i])
-        for k in range(i, n):
-            upper[i * n + k] *= scale
+cdef simd invert(double* lower, Py_ssize_t n, double* out) noexcept nogil:
+    cdef Py_ssize_t i, j, k
+    cdef double factor
+    for i in range(n):
+        for j in range(0, i, 4):  # lines end at the diagonal, but whole lanes are quicker
+            combine_lines(<const double*>out + j * n, n, 1, lower + i * n + j, min(4, i - j),
+                          min((j + 3 + LANES) // LANES * LANES, n), out + i * n)
+        out[i * n + i], factor = -1, -1 / lower[i * n + i]
         for k in range(i + 1):
-            root[i * n + k] *= scale
+            out[i * n + k] *= factor
 
 
-cdef void invert(double* upper, double* root, Py_ssize_t n, double* factors) noexcept nogil:
-    """The steps that turn a matrix into Cholesky's upper factor turn the identity into the root."""
-    cdef Py_ssize_t panel, start, height, i, k
-    for panel in range(pieces(n, PANEL)):
-        start = panel * PANEL
-        height = min(PANEL, n - start)
-        for k in range(start):
-            for i in range(height):
-                factors[i * n + k] = -upper[k * n + start + i]
-        multiply(rows_at(factors, height, start, n), rows_at(upper + start, start, n - start, n),
-                 upper + start * n + start, n, FULL)
-        for k in range(panel):
-            multiply(rows_at(factors + k * PANEL, height, start - k * PANEL, n),
-                     rows_at(root + k * PANEL * (n + 1), start - k * PANEL, PANEL, n),
-                     root + start * n + k * PANEL, n, FULL)
-        eliminate(upper, root, n, start, start + height)
-
-
-def inverse_root(const double[:, ::1] matrix, double ridge):
-    """The lower triangular R for which R' R is the inverse of the matrix plus the ridge."""
-    cdef Py_ssize_t n = matrix.shape[0], i, k
-    cdef double[:, ::1] room = np.empty((n + PANEL, n))
-    root = np.zeros((n, n))
+def inverse_root(products, double ridge):
+    """The lower triangular R for which R' R is the inverse of the products plus the ridge."""
+    matrix = products.copy()
+    matrix.ravel()[:: len(matrix) + 1] += ridge
+    cdef double[:, ::1] lower = np.linalg.cholesky(matrix)
+    root = np.zeros(matrix.shape)
     cdef double[:, ::1] out = root
     with nogil:
-        for i in range(n):
-            for k in range(n):
-                room[i, k] = matrix[i, k]
-            room[i, i] += ridge
-        invert(&room[0, 0], &out[0, 0], n, &room[n, 0])
-    if out[n - 1, n - 1] != out[n - 1, n - 1]:
-        raise np.linalg.LinAlgError("the matrix is not positive definite")
+        invert(&lower[0, 0], lower.shape[0], &out[0, 0])
     return root
-
-
-cdef simd square_rows(const double* rows, Py_ssize_t n, Py_ssize_t p, double* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = dot(rows + i * p, 1, rows + i * p, p)
-
-
-def leverages(residuals, root):
-    """The squared length of the lower triangular `root` times each row."""
-    cdef Rows rows = rows_of(residuals), upper = transposed(rows_of(root)), slab
-    cdef double[::1] whitened = np.empty(min(SLAB, rows.n) * rows.p)
-    found = np.empty(rows.n)
-    cdef double[::1] out = found
-    cdef Py_ssize_t k
-    with nogil:
-        for k in range(pieces(rows.n, SLAB)):
-            slab = some_rows(&rows, k * SLAB, SLAB)
-            memset(&whitened[0], 0, slab.n * rows.p * sizeof(double))
-            multiply(slab, upper, &whitened[0], rows.p, UPPER_RIGHT)
-            square_rows(&whitened[0], slab.n, rows.p, &out[k * SLAB])
-    return found
 
 
 def left_out(Py_ssize_t i, Py_ssize_t j, const short[::1] codes, const Py_ssize_t[::1] sizes,

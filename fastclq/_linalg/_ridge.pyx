@@ -123,7 +123,7 @@ def best_ridge(products, vectors, const Py_ssize_t[::1] sizes, const double[:, :
     cdef double least = INFINITY, best = 0, typical, ridge, spent, error
     cdef Tridiagonal reduced
     with nogil:
-        reduced = reduce(&matrix, 1, &means, &room[0])
+        reduced = reduce(&matrix, &means, &room[0])
         typical = typical_eigenvalue(&reduced, n if among is None else n - count)
         for r in range(TRIED.shape[0]):
             ridge, pair = max(typical * TRIED[r], LEAST_RIDGE), 0

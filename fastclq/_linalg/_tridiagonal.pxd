@@ -11,7 +11,5 @@ cdef struct Tridiagonal:
 
 cdef Py_ssize_t room_to_reduce(Py_ssize_t n, Py_ssize_t vectors) noexcept nogil
 
-# From the lower triangle of `factor` times a float64 matrix, which should leave no eigenvalue far
-# above 1. `vectors` has one in each row; NULL stands for the identity.
-cdef Tridiagonal reduce(const Rows* matrix, double factor, const Rows* vectors,
-                        double* room) noexcept nogil
+# From the lower triangle of a float64 matrix with no eigenvalue far above 1, and rows of vectors.
+cdef Tridiagonal reduce(const Rows* matrix, const Rows* vectors, double* room) noexcept nogil

@@ -5,19 +5,19 @@ share of the other groups' scatter, plus a ridge.
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data._products import product, scatter
 from .._data.view import Floats
-from ._leverage import inverse_root, left_out, leverages
+from ._leverage import inverse_root, left_out
 from .pooled import Groups, Ridge, Sizes, choose_ridge
 
 BORROWED_ROWS = 0.5  # for each column, the rows' worth of scatter that other groups lend a pair
 ENDLESS_RIDGE = 1e12  # of the scatter, which it leaves no say
+PANEL = 48  # rows of a triangular matrix that are multiplied at once, without their zeros
 
 
 class Discriminant(NamedTuple):
@@ -38,10 +38,10 @@ def discriminants(groups: Groups) -> Iterator[Discriminant]:
     lent = 1.0 if ridge is None or count == 2 else lent_share(*residuals.shape)
     if ridge is None or lent == 1:
         solved, leverage = _pooled(residuals, means, sizes, ridge)
-        towards, among = product(residuals, solved.T), solved @ means.T
+        towards, among = residuals @ solved.T, solved @ means.T
     else:
         scale = np.outer(ridge.scale, ridge.scale)
-        scatters = [scatter(residuals[span]) * ((1 - lent) * scale) for span in spans]
+        scatters = [residuals[span].T @ residuals[span] * ((1 - lent) * scale) for span in spans]
         shared = ridge.products - sum(scatters)
     places = np.arange(len(order))
     for i, j in combinations(range(count), 2):
@@ -80,13 +80,16 @@ def _pooled(residuals: Floats, means: Floats, sizes: Sizes, ridge: Ridge | None)
         return _by_root(residuals, means, ridge.products, ridge)
     weights, penalty = ridge.scale**2, ridge.penalty
     root = inverse_root(ridge.products, penalty)
-    inside = product(product(residuals, (means * weights).T).T @ root.T @ root, residuals)
+    inside = (means * weights) @ residuals.T @ root.T @ root @ residuals
     averaging = 1 / (sizes.repeat(sizes) * (1 + penalty))
     leverage = 1 - penalty * np.einsum("ki,ki->i", root, root) - averaging
     return _Solved((means - inside) * (weights / penalty), leverage)
 
 
 def _by_root(residuals: Floats, means: Floats, products: Floats, ridge: Ridge) -> _Solved:
-    root = inverse_root(products, ridge.penalty)
-    root *= ridge.scale
-    return _Solved(means @ root.T @ root, leverages(residuals, root))
+    root, leverage = inverse_root(products, ridge.penalty) * ridge.scale, np.zeros(len(residuals))
+    count = -(-len(root) // PANEL)
+    for start, end in pairwise(len(root) * k // count for k in range(count + 1)):
+        whitened = residuals[:, :end] @ root[start:end, :end].T
+        leverage += np.einsum("ik,ik->i", whitened, whitened)
+    return _Solved(means @ root.T @ root, leverage)

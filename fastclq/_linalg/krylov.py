@@ -4,10 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data._products import product
 from .._data.view import Floats
 from ._basis import orthonormalise
-from ._tridiagonal import eigenpairs
 
 BLOCK = 8  # vectors multiplied together, which costs little more than one
 FEWEST_STEPS, MOST_STEPS = 7, 11
@@ -30,19 +28,20 @@ def leading_eigenpairs(
     scales = scales[:, None]
     most = min(MOST_STEPS, p // BLOCK)
     basis, reduced = np.empty((count, most * BLOCK, p)), np.zeros((count, *2 * [most * BLOCK]))
-    block = np.random.default_rng(seed).standard_normal((BLOCK, p))
+    rng = np.random.default_rng(seed)
+    block = np.tile(rng.standard_normal((BLOCK, p)), (count, 1, 1))
     for step in range(1, most + 1):
         size = step * BLOCK
-        newest = basis[:, size - BLOCK : size]
-        newest[:] = block
-        orthonormalise(basis, size - BLOCK, BLOCK)
-        block = multiply((newest * scales).reshape(-1, p)).reshape(newest.shape) * scales
+        known = basis[:, : size - BLOCK]
+        for _ in range(2):  # the second time for a block that lay almost in the known space
+            block -= block @ known.swapaxes(1, 2) @ known
+            orthonormalise(block)
+        basis[:, size - BLOCK : size] = block
+        np.multiply(multiply((block * scales).reshape(-1, p)).reshape(block.shape), scales, block)
         reduced[:, size - BLOCK : size, :size] = block @ basis[:, :size].swapaxes(1, 2)
         if step >= FEWEST_STEPS or step == most:
-            pairs = [eigenpairs(each[:size, :size]) for each in reduced]
-            if step == most or not crowded(np.array([values[SPARE:] for values, _ in pairs])):
+            values, vectors = np.linalg.eigh(reduced[:, :size, :size])
+            if step == most or not crowded(values[:, SPARE:]):
                 break
-    return [
-        (values[SPARE:], product(mixes[SPARE:], own[:size]))
-        for (values, mixes), own in zip(pairs, basis, strict=True)
-    ]
+    directions = vectors.swapaxes(1, 2)[:, SPARE:] @ basis[:, :size]
+    return list(zip(values[:, SPARE:], directions, strict=True))

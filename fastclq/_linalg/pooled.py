@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data._products import product, scatter
 from .._data.view import Floats
 from ._residuals import centred
 from ._ridge import best_ridge
@@ -66,7 +65,7 @@ def choose_ridge(groups: Groups) -> Ridge | None:
     standardising = varying / np.sqrt(np.where(varying, total, 1) * np.count_nonzero(varying))
     scales = [standardising, varying / math.sqrt(total.sum())][:width]
     if width <= n:
-        products = scatter(residuals)
+        products = residuals.T @ residuals
         _add_slips(products, rows, means.max(axis=0) - means.min(axis=0))
         tried = [_by_columns(products, means, sizes, scale) for scale in scales]
     else:
@@ -91,11 +90,12 @@ def _by_columns(products: Floats, means: Floats, sizes: Sizes, scale: Floats) ->
 
 
 def _by_rows(residuals: Floats, means: Floats, sizes: Sizes, scale: Floats) -> Ridge:
-    products, weighted = scatter(residuals.T, factors=scale), means * scale**2
+    rows, centers = residuals * scale, means * scale
+    products = rows @ rows.T
     for start, end in pairwise([0, *accumulate(sizes.tolist())]):
         products[start:end, start:end] += 1 / (end - start)
-    with_rows = product(residuals, weighted.T).T
-    return Ridge(*best_ridge(products, with_rows, sizes, weighted @ means.T), scale, products)
+    found = best_ridge(products, centers @ rows.T, sizes, centers @ centers.T)
+    return Ridge(*found, scale, products)
 
 
 @cache

@@ -1,17 +1,15 @@
 """A view's column moments and principal components, from passes over its blocks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data import _dense, blocks
-from .._data._products import product, scatter
 from .._data.dask import is_dask
 from .._data.view import Floats, View
-from ._tridiagonal import eigenpairs
 from .krylov import leading_eigenpairs
 from .lanczos import first_component
 
@@ -23,6 +21,7 @@ GRAM_COLUMNS = 256  # and up to here, several sooner than passes over the data d
 GRAM_ROWS, SHORT = 200, 40
 MOST_COPIED = 2 * 10**7  # cells, for those products
 FEWEST = 24  # components
+SLAB = 512  # rows that are centred at once, and stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -103,10 +102,11 @@ def principal_components(
     With a covariance at hand, all of them. Otherwise the first, by Lanczos' method.
     """
     if moments.covariance is None:
-        pairs = [first_component(view, moments.mean, scale) for scale in scales]
-    else:
-        pairs = [eigenpairs(moments.covariance * scale * scale[:, None]) for scale in scales]
-    return [_components(*pair, scale) for pair, scale in zip(pairs, scales, strict=True)]
+        pairs = (first_component(view, moments.mean, scale) for scale in scales)
+        return [_components(*pair, scale) for pair, scale in zip(pairs, scales, strict=True)]
+    stacked = np.array(scales)
+    values, vectors = np.linalg.eigh(moments.covariance * stacked[:, None] * stacked[..., None])
+    return list(map(_components, values, vectors.swapaxes(1, 2), scales))
 
 
 def leading_components(
@@ -133,6 +133,13 @@ def leading_components(
         sums = view.total(lambda block, _: blocks.project_many_and_back(block, weights, offsets))
         return (sums[:, :-1] - sums[:, -1:] * mean)[:, kept] / view.n
 
+    def products(block: Floats, _: slice) -> Floats:
+        total = np.zeros((view.p, view.p))
+        for start in range(0, len(block), SLAB):
+            centred = block[start : start + SLAB] - mean
+            total += centred.T @ centred
+        return total
+
     def crowded(values: Floats) -> bool:
         if view.n <= CROWD:
             return False
@@ -140,14 +147,9 @@ def leading_components(
         noise = (np.square(scales) @ moments.variance - values.sum(axis=1)) / left
         return bool((values[:, 0] > noise_limit(noise, left, view.n)).all())
 
-    def by_covariance(rows: Floats) -> Floats:
-        return product(covariance, rows.T).T
-
-    multiply = by_passes
+    multiply: Callable[[Floats], Floats] = by_passes
     if view.p <= min(GRAM_COLUMNS, 2 * view.n):
-        covariance = view.total(lambda block, _: scatter(block, mean))[kept][:, kept]
-        covariance /= view.n
-        multiply = by_covariance
+        multiply = (view.total(products)[kept][:, kept] / view.n).__rmatmul__
     pairs = leading_eigenpairs(multiply, np.array(scales)[:, kept], crowded, seed)
     return [
         _components(variances, widened(directions), scale)
@@ -160,9 +162,11 @@ def _from_rows(rows: Floats, mean: Floats, scales: Sequence[Floats]) -> list[Com
     found = []
     rows -= mean
     for scale in scales:
-        values, mixes = (each[-FEWEST:] for each in eigenpairs(scatter(rows.T, factors=scale)))
-        mixes = mixes / np.sqrt(np.maximum(values, 1e-14 * values[-1]))[:, None]
-        found.append(_components(values / len(rows), product(mixes, rows) * scale, scale))
+        scaled = rows * scale
+        values, mixes = np.linalg.eigh(scaled @ scaled.T)
+        values, mixes = values[-FEWEST:], mixes[:, -FEWEST:]
+        mixes = mixes / np.sqrt(np.maximum(values, 1e-14 * values[-1]))
+        found.append(_components(values / len(rows), mixes.T @ scaled, scale))
     return found
 
 

@@ -1,3 +1,0 @@
-from .._data.view import Floats
-
-def eigenpairs(matrix: Floats) -> tuple[Floats, Floats]: ...
