@@ -52,6 +52,14 @@ def dropouts(rng):
     return *(views * (rng.random(views.shape) > rng.uniform(0.03, 0.15))), [], {}
 
 
+def zero_inflation(rng):
+    """A few columns of counts, many of them lost: too many to set their rows aside."""
+    z, columns = _clusters(rng, 200, 1200), rng.integers(2, 13)
+    rate = (1.5 + rng.uniform(3, 6) / np.sqrt(columns) * (z[:, None] > 0)) ** 2
+    counts = rng.poisson(rate, (2, len(z), columns))
+    return *(counts * (rng.random(counts.shape) > rng.uniform(0.1, 0.3))), [], {}
+
+
 def binary_items(rng):
     z = _clusters(rng)
     errors = rng.random((len(z), rng.integers(2, 6))) < rng.uniform(0.04, 0.15)
@@ -90,8 +98,8 @@ def tiny_cluster(rng):
 
 
 CASES = [
-    group_changes_sides, mixtures_beside_a_swap, rows_of_zeros, dropouts, binary_items,
-    rare_outliers, repeated_rows, flat_cluster, below_detection, tiny_cluster,
+    group_changes_sides, mixtures_beside_a_swap, rows_of_zeros, dropouts, zero_inflation,
+    binary_items, rare_outliers, repeated_rows, flat_cluster, below_detection, tiny_cluster,
 ]  # fmt: skip
 
 

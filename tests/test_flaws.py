@@ -22,6 +22,7 @@ def results(case, draws):
     [
         flaws.rows_of_zeros,
         flaws.dropouts,
+        flaws.zero_inflation,
         flaws.binary_items,
         flaws.rare_outliers,
         flaws.repeated_rows,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._base.threads import map_threads
 from .._data.counts import normalized
 from .._data.dask import is_dask
+from .._data.dropouts import with_dropouts_missing
 from .._data.labels import Groups
 from .._data.repeats import distinct_rows
 from .._data.view import View
@@ -94,11 +95,13 @@ def _cluster(
     if view.categories is not None:
         codes = np.nan_to_num(view.few_rows(slice(None))[:, 0], nan=-1).astype(np.int16)
         return exact_clusters(codes, view.categories)
-    view, note = normalized(view, normalize)
+    view, on_zeros = with_dropouts_missing(view)
+    view, on_counts = normalized(view, normalize)
     if given is not None:
         found = given_clusters(view, seed, given.codes, given.names)
     elif labels is not None:
         found = labelled_clusters(view, seed, labels.codes, labels.names)
     else:
         found = find_clusters(view, seed, request.n_clusters)
-    return replace(found, notes=[note, *found.notes]) if note else found
+    notes = [note for note in (on_zeros, on_counts) if note]
+    return replace(found, notes=notes + found.notes) if notes else found

@@ -20,7 +20,7 @@ NARROW = 256  # a block of sparse rows with up to this many columns is read as a
 class Deferred:
     """`function` of a mapped file's rows, applied to those that are read."""
 
-    matrix: NDArray[Any]
+    matrix: Any  # or another of these
     function: Callable[[Any], Any]
 
     @property

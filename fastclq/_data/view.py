@@ -128,7 +128,7 @@ class View:
         matrix = self.matrix
         if is_dask(matrix):
             matrix = map_rows(matrix, partial(_transformed_chunk, self.name, function), self.p)
-        elif isinstance(matrix, np.memmap):
+        elif isinstance(matrix, np.memmap | Deferred):
             matrix = Deferred(matrix, function)
         elif isinstance(matrix, np.ndarray):
             matrix = np.empty_like(matrix, np.float32)
@@ -143,6 +143,15 @@ class View:
 
             map_threads(fill_in, row_blocks(self.n, row_cells(matrix)), self.workers)
         return replace(self, matrix=matrix)
+
+    def recoded(self, function: Callable[[Floats], Floats]) -> View:
+        """`function` of the cells as an array, for a view of few columns. Computed as above."""
+        if is_dask(self.matrix):
+            recode = partial(_recoded_chunk, self.name, function)
+            return replace(self, matrix=map_rows(self.matrix, recode, self.p))
+        if isinstance(self.matrix, np.memmap):
+            return replace(self, matrix=Deferred(self.matrix, function))
+        return replace(self, matrix=function(self.few_rows(slice(None))))
 
     def filled(self, fill: Floats) -> View:
         """The view with `fill` in its missing cells. Only an array in memory is copied for it."""
@@ -177,6 +186,10 @@ def _transformed_chunk(name: str, function: Callable[[Any], Any], chunk: Any) ->
     if isinstance(chunk, np.ndarray):
         return View(name, np.asarray(chunk)).transformed(function).matrix
     return type(chunk)(View(name, as_matrix(chunk, name)).transformed(function).matrix)
+
+
+def _recoded_chunk(name: str, function: Callable[[Floats], Floats], chunk: Any) -> Floats:
+    return function(dense(as_matrix(chunk, name)))
 
 
 def _map_chunk(

@@ -1,0 +1,84 @@
+"""Zeros are read as missing where they are dropouts, and nowhere else. Simulated."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastclq
+from fastclq._data.dropouts import with_dropouts_missing
+from fastclq._data.inputs import as_view
+
+
+def counts(rng, n, p, clusters=None):
+    clusters = rng.integers(2, size=n) if clusters is None else clusters
+    return rng.poisson(np.where((clusters[:, None] + np.arange(p) // 6) % 2, 30, 6)) * 1.0
+
+
+def with_losses(rng, x):
+    return x * (rng.random(x.shape) > 0.2)
+
+
+def overdispersed(rng, n, p):
+    rates = rng.lognormal(1, 1, (3, p))[rng.integers(3, size=n)] * rng.lognormal(0, 0.5, (n, 1))
+    return rng.poisson(rates * rng.gamma(1, 1, (n, p)))
+
+
+def below_a_limit(rng, n, p):
+    x = np.exp(rng.choice([-1, 1], (n, 1)) + rng.standard_normal((n, p)))
+    return x * (x > 0.3)
+
+
+def markers_of_a_third_cluster(rng, n, p):
+    x = counts(rng, n, p + 1)
+    x[: n // 4, :2], x[: n // 4, 2:] = 0, rng.poisson(30, (n // 4, p - 1))
+    return x
+
+
+def failed_samples(rng, n, p):
+    return counts(rng, n, p) * (np.arange(n) % 10 > 0)[:, None]
+
+
+TRUE_ZEROS = {
+    "noise": lambda rng, n, p: rng.poisson(1.5, (n, p)),
+    "genotypes": lambda rng, n, p: rng.binomial(2, rng.uniform(0.1, 0.9, (3, p))[np.arange(n) % 3]),
+    "binary items": lambda rng, n, p: rng.random((n, p)) < rng.choice([0.2, 0.9], (n, 1)),
+    "overdispersed": overdispersed,
+    "below a limit": below_a_limit,
+    "markers": markers_of_a_third_cluster,
+    "failed samples": failed_samples,
+}
+
+
+@pytest.mark.parametrize("kind", TRUE_ZEROS)
+def test_true_zeros_stay(kind):
+    rng = np.random.default_rng(0)
+    for n in 60, 400, 3000:
+        for p in 2, 3, 8, 60:
+            assert not with_dropouts_missing(as_view(1.0 * TRUE_ZEROS[kind](rng, n, p), "x"))[1]
+
+
+@pytest.mark.parametrize("p", [2, 5, 12, 60])
+@pytest.mark.parametrize("factor", [1, -1e-30])
+def test_dropouts_become_missing_cells(p, factor):
+    rng = np.random.default_rng(0)
+    x = factor * with_losses(rng, counts(rng, 400, p))
+    view, sentence = with_dropouts_missing(as_view(x, "x"))
+    np.testing.assert_array_equal(view.matrix, np.where(x == 0, np.nan, x))
+    assert f"In {p} columns of x" in sentence and not np.isnan(x).any()
+
+
+@pytest.mark.parametrize("p", [4, 12])  # the wider is normalised too
+@pytest.mark.parametrize("container", ["array", "sparse", "mapped", "Dask"])
+def test_a_swap_is_named_among_dropouts(container, p, tmp_path):
+    rng, clusters = np.random.default_rng(0), np.arange(600) % 2
+    whole = counts(rng, 600, p, clusters)
+    x, y = with_losses(rng, whole), 8.0 * clusters[:, None] + rng.standard_normal((600, 3))
+    x[:4] = whole[[1, 0, 3, 2]]
+    np.save(tmp_path / "x.npy", x.astype(np.int32))
+    given = {"sparse": sparse.csr_array(x), "mapped": tmp_path / "x.npy"}.get(container, x)
+    if container == "Dask":
+        given = pytest.importorskip("dask.array").from_array(x, chunks=(250, p))
+    result = fastclq.compare(given, y)
+    assert result.discordant == [0, 1, 2, 3] and len(result.atypical) < 20
+    assert any("zeros were read as missing" in note for note in result.notes)
+    assert result.pvalue == pytest.approx(fastclq.compare(x, y).pvalue, rel=1e-3)
