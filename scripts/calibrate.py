@@ -1,11 +1,11 @@
 """Fit the learned test's calibration on random noise laws, and write calibration.json.
 
-    python scripts/calibrate.py [--studies 5000] [--draws FILE]
+    python scripts/calibrate.py [--studies N] [--draws FILE]
 
-Each random study is drawn many times with nobody discordant, and a few times with somebody. The
-networks of fastclq/_agreement/calibration.py are then fitted for the most power and the narrowest
-intervals that keep every study's error rates low. Run it again after any change to the model or to
-how scores are made. It takes about 15 minutes on two cores.
+Each random study is drawn many times with nobody discordant, and many with somebody. The networks
+of fastclq/_agreement/calibration.py are then fitted for the most power and the narrowest intervals
+that keep every study's error rates low. Run it again after any change to the model or to how scores
+are made. It takes about 50 minutes on two cores.
 """
 
 import argparse
@@ -19,117 +19,48 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the studies run side by side
 
 import numpy as np
-from random_noise import log_uniform, random_study
 from scipy.special import expit
+from study_draws import ANY_STUDIES, COLUMNS, PLAIN_STUDIES, design, simulate
 
 from fastclq._agreement import calibration
-from fastclq._agreement.agreement import Agreement
 from fastclq._agreement.features import Features
 from fastclq._agreement.pooling import Z
-from fastclq._clustering.found import find_clusters
-from fastclq._clustering.labelled import exact_clusters, labelled_clusters
-from fastclq._data.inputs import as_view
 
-NULL_DRAWS, OTHER_DRAWS = 32, 14
-UNITS = {"test": 16, "interval": 8, "subjects": 6}
-BATCHES, STARTS = 12, 4
-RAREST = 0.002
-# For each level: the cost of a study's rate of false alarms over that level, of its square and of
-# its cube; and the value of power there.
+UNITS = {"test": 32, "interval": 8, "subjects": 6}
+BATCHES, STARTS = 64, 6
+STEPS = {"test": 7000, "interval": 4000, "subjects": 4000}
+# For each level: the cost of a study's rate of false alarms over that level; the power to which the
+# ratio is raised; the ratio from which the cost rises no faster, as some laws do have two modes;
+# and the value of rejecting at that level when somebody is discordant.
 LEVELS = {
-    0.2: ((0.002, 0, 0.005), 0.2),
-    0.05: ((0.004, 0, 0.018), 1),
-    0.01: ((0.004, 0.002), 0.3),
-    0.001: ((0.003, 0.003), 0.15),
+    0.2: (0.01, 2, 3, 0.2),
+    0.05: (0.012, 4, 3.3, 1),
+    0.01: (0.003, 2, 6, 0.3),
+    0.001: (0.012, 2, 6, 0.1),
 }
-MISSES, MISS_COST = 0.025, 0.1  # the same for each limit of the interval
-HOPELESS = (
-    0.15  # this far past a bound the cost rises no faster, for some laws do have a second mode
-)
-GAUSSIAN_WEIGHT = 6  # of power in the paper's model, against that under any other law
-# Of false alarms from so few outliers, between clusters so far apart: those accuse one by name.
-OUTLIER_WEIGHT, LONE, FAR_APART = 14, 2.5, 3.7
-SHARPNESS = 0.03  # the value of lowering log p by one, where somebody is discordant
-SOFTNESS = 0.15  # in log p, of the step that the gradient goes through
-DECAY = 1e-4  # on the squared weights
+ALARM_COST = 0.004  # of the ratio itself
+MISSES, MISS_COST, MOST_MISSES = 0.025, 0.1, 7  # the same for each limit of the interval
+FEWEST_DRAWS = 22  # a rate counts as if it came from at least so many
+SHARPNESS = 0.012  # the value of lowering log p by one, where somebody is discordant
+SOFTNESS = 0.2  # in log p, of the step that the gradient goes through
+OUT_OF_REACH = -50  # the margin of a draw that cannot be an error
+DECAY = 4e-4  # on the squared weights
 OVERLAP = Features._fields.index("log_overlap")
-COLUMNS = [
-    "study",
-    "discordant",
-    "gaussian",
-    "smooth",
-    "contaminated",
-    "at_truth",
-    "live",
-    "too_high",
-]
+
+# What a study counts for. Each departure from normal noise makes its law less common by this much.
+PER_DEPARTURE = 0.55
+CLEAR, FAR_APART = 2.6, 3.7  # lengths, from which a suspect can be named, and surely is
+# The worth of power where the clusters are close, are clear, and are far apart in many columns.
+GAUSSIAN_WORTH, OTHER_WORTH = (7, 49, 49), (0.2, 3, 4)
+# Under other noise a lone suspect may be a tail, and the worse fault is to miss many: that worth is
+# for USUAL discordant subjects, and goes as a power of their number, up to MANY.
+USUAL, MANY, GROWTH = 4.5, 10, 1.5
+OUTLIER_CARE, SOME_COLUMNS = 4, 4  # for false alarms from outliers, where few columns show them
+LONE_CARE, LONE, FEW_COLUMNS = 22, 2.5, 2  # and from so few, far apart, that one is accused by name
+RAREST = 0.002  # of the outliers that are allowed for
 
 
-def generator(index):
-    return np.random.default_rng([20270102, index])
-
-
-def simulate(index):
-    """A row of COLUMNS and features for each draw with a verdict; and some of their subjects."""
-    rng = generator(index)
-    study, rows, subjects = random_study(rng), [], []
-    for k in range(NULL_DRAWS + OTHER_DRAWS):
-        if k == 6 and not rows:
-            break  # its clusters are never found
-        most = min(0.45 * study.n, 12 + study.n / study.laws[0].length ** 5 / 4)
-        most = 0.45 * study.n if k % 4 == 0 else most
-        count = 0 if k < NULL_DRAWS else int(log_uniform(rng, 1, most))
-        *views, upper = study.draw(rng, count, as_group=count > 10 and rng.random() < 0.4)
-        tested = fitted(study, views, upper.astype(np.int16))
-        if tested is None:
-            continue
-        profile = tested.boundary.profile
-        truly = np.arange(study.n)[tested.rows][tested.boundary.kept] < count
-        angle = math.asin(math.sqrt(truly.mean()))
-        too_high = angle < profile.best.angle
-        if not too_high:  # the upper limit allows one subject more
-            angle = math.asin(math.sqrt(max(truly.mean() - 1 / profile.n, profile.best.share)))
-        try:
-            at_truth = profile.mixture.fit_at(angle, profile.best) if count else profile.zero
-            statistics = profile.smooth_statistic, profile.statistic, profile.deviance(at_truth)
-        except ArithmeticError:
-            continue
-        rows.append(
-            [
-                index,
-                count,
-                study.gaussian,
-                *statistics,
-                profile.has_evidence,
-                too_high,
-                *profile.features,
-            ]
-        )
-        odds = profile.log_odds().take(profile.mixture.cell_of_subject)
-        chosen = rng.permutation(np.flatnonzero(odds > -4))[:6]
-        subjects += [(len(rows) - 1, odds[i], truly[i]) for i in chosen]
-    return np.array(rows), np.array(subjects)
-
-
-def fitted(study, views, labels):
-    views = [as_view(view, name, 1) for view, name in zip(views, "xy", strict=True)]
-    if not study.labelled:
-        x, y = (find_clusters(view, 0, 2) for view in views)
-        if study.exact and study.n % 2:  # as categories, and otherwise as a column of numbers
-            y = exact_clusters(y.codes, y.names)
-        agreement = Agreement(x, y, True, 1)
-    elif np.bincount(labels, minlength=2).min() < 3:
-        return None
-    else:
-        found = (labelled_clusters(view, 0, labels, [0, 1]) for view in views)
-        agreement = Agreement(*found, True, 1, labels, supervised=True)
-    try:
-        return agreement.tested[0] if agreement.tested else None
-    except ArithmeticError:
-        return None
-
-
-def train(name, features, start, loss, batch_of, steps, seed=0):
+def train(name, features, start, loss, batch_of, seed=0):
     """By Adam. `loss(outputs, rows)` gives its slope by each output, for one batch of rows."""
     rng = np.random.default_rng(seed)
     low, high = np.quantile(features, [0.001, 0.999], axis=0)
@@ -139,7 +70,7 @@ def train(name, features, start, loss, batch_of, steps, seed=0):
     every = np.c_[network.inputs(features), np.ones(len(features))]
     hidden[-1] = -every[:, :-1].mean(axis=0) @ hidden[:-1]
     batches = [(rows := np.flatnonzero(batch_of == k), every[rows]) for k in range(BATCHES)]
-    moments = [[0, 0], [0, 0]]
+    moments, steps = [[0, 0], [0, 0]], STEPS[name]
     for step in range(1, steps + 1):
         rows, inputs = batches[rng.integers(BATCHES)]
         units = np.tanh(inputs @ hidden)
@@ -162,60 +93,75 @@ def with_slopes(function, outputs):
     return values, (np.array(nudged) - values) / 1e-5
 
 
-def excess_slopes(errors, studies, sizes, bound, power):
-    """Slopes of the mean over studies of (error rate / bound)^power, for a power of 1, 2 or 3.
-
-    Products over distinct draws estimate it without bias, however few draws a study has.
+def error_slopes(margins, studies, sizes, bound, cost):
+    """By each draw's margin, which is positive for an error: the slope of the mean over studies of
+    a cost, whose own slope at a study's error rate over `bound` is `cost` of that ratio.
     """
-    first = np.bincount(studies, errors, len(sizes))[studies] - errors
-    second = np.bincount(studies, errors**2, len(sizes))[studies] - errors**2
-    others = (1, first, first**2 - second)[power - 1]
-    ways = np.prod([np.maximum(sizes - k, 4) for k in range(power)], axis=0)[studies]
-    return (
-        power
-        * np.minimum(others / ways, (HOPELESS + bound) ** (power - 1))
-        / bound**power
-        / np.count_nonzero(sizes)
-    )
+    errors, scale = expit(margins / SOFTNESS), bound * np.maximum(sizes[studies], FEWEST_DRAWS)
+    ratios = np.bincount(studies, errors)[studies] / scale
+    # A gross error is still pulled, though the step is flat there.
+    steps = np.maximum(errors * (1 - errors), (margins > 0) / (4 + (margins / SOFTNESS) ** 2))
+    return cost(ratios) * steps / (SOFTNESS * scale * np.count_nonzero(sizes))
+
+
+def weights(study):
+    """What its false alarms count for, and its power."""
+    laws = study.laws
+    common = PER_DEPARTURE ** (np.clip(max(law.departures for law in laws), 1, 4) - 2)
+    outlying = [(law, law.outlier_rate * study.n < LONE) for law in laws if law.outlier_rate]
+    care = common
+    if any(law.columns <= SOME_COLUMNS and not lone for law, lone in outlying):
+        care *= OUTLIER_CARE
+    # An outlier that looks like the other cluster in many columns is as good as discordant.
+    if any(
+        lone and law.length > FAR_APART and law.columns <= FEW_COLUMNS for law, lone in outlying
+    ):
+        care = LONE_CARE * min(common, 1)
+    clear = study.exact or any(law.length > CLEAR for law in laws)
+    plain = all(law.length > FAR_APART and law.columns > FEW_COLUMNS for law in laws)
+    rank = int(clear) + plain
+    return care, GAUSSIAN_WORTH[rank] if study.gaussian else common * OTHER_WORTH[rank]
+
+
+def statistics_of(draws, features):
+    dispersion = calibration.dispersion(Features(*features.T))
+    scaled = draws["smooth"] / dispersion, draws["contaminated"] / dispersion
+    return np.array([features[:, OVERLAP], *scaled])
 
 
 def fit_test(draws, features):
-    study, null = draws["study"].astype(int), draws["discordant"] == 0
-    sizes = np.bincount(study[null], minlength=study.max() + 1)
-    worth = np.where(draws["gaussian"], GAUSSIAN_WEIGHT, 1) * ~null
-    statistics = np.array([features[:, OVERLAP], draws["smooth"], draws["contaminated"]])
-    live = np.flatnonzero(draws["live"])  # the others have p = 1
-    worth = worth / worth.sum()
-    indices, of_draw = np.unique(study, return_inverse=True)
-    designs = (random_study(generator(k)) for k in indices)
-    outlying = [
-        any(0 < law.outlier_rate * each.n < LONE and law.length > FAR_APART for law in each.laws)
-        for each in designs
-    ]
-    care = np.where(outlying, OUTLIER_WEIGHT, 1)[of_draw]
+    indices, study = np.unique(draws["study"].astype(int), return_inverse=True)
+    designs = [design(k)[0] for k in indices]
+    care, worth = np.array([weights(each) for each in designs])[study].T
+    rough = ~np.array([each.gaussian for each in designs])[study]
+    worth[rough] *= (np.minimum(draws["discordant"][rough], MANY) / USUAL) ** GROWTH
+    null, live = draws["discordant"] == 0, np.flatnonzero(draws["least"] < max(LEVELS))
+    worth, sizes = worth * ~null / np.count_nonzero(~null), np.bincount(study, null)
+    statistics, least = statistics_of(draws, features), np.log(np.maximum(draws["least"], 1e-300))
 
     def loss(outputs, rows):
         rows = live[rows]
         given, clean = statistics[:, rows], null[rows]
         log_p, slopes = with_slopes(lambda o: calibration.log_pvalue(o, *given), outputs)
-        by_log_p = np.zeros(len(log_p))
-        for level, (costs, value) in LEVELS.items():
-            rejects = expit((math.log(level) - log_p[clean]) / SOFTNESS)
-            for power, cost in enumerate(costs, 1):
-                excess = excess_slopes(rejects, study[rows][clean], sizes, level, power)
-                excess *= care[rows][clean]
-                by_log_p[clean] -= cost * excess * rejects * (1 - rejects) / SOFTNESS
+        gains, alarms = SHARPNESS * (log_p > np.maximum(least[rows], math.log(1e-6))), 0
+        for level, (cost, power, most, value) in LEVELS.items():
+
+            def slope(ratios, cost=cost, power=power, most=most):
+                return ALARM_COST + cost * power * np.minimum(ratios, most) ** (power - 1)
+
+            margins = np.where(least[rows] < math.log(level), math.log(level) - log_p, OUT_OF_REACH)
+            alarms += error_slopes(margins[clean], study[rows[clean]], sizes, level, slope)
             # Power's step is an arctangent, so that a p-value far too large is still pulled.
-            gap = (math.log(level) - log_p) / (3 * SOFTNESS)
-            by_log_p += value * worth[rows] / (3 * SOFTNESS * math.pi * (1 + gap * gap))
-        by_log_p += SHARPNESS * worth[rows] * (log_p > math.log(1e-6))
+            gains += value / (2 * SOFTNESS * math.pi * (1 + (margins / (2 * SOFTNESS)) ** 2))
+        by_log_p = gains * worth[rows]
+        by_log_p[clean] = -alarms * care[rows[clean]]
         return slopes * by_log_p
 
-    start = [-2, -1, -4, -1, -1, -4]
+    start = [-2, -1, -4, -1.5, -1, -4]
     given = "test", features[live], start, loss, study[live] % BATCHES
     # Each start finds its own quirks. The mean of their outputs is one wider network.
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        fits = list(pool.map(lambda seed: train(*given, 6000, seed), range(STARTS)))
+        fits = list(pool.map(lambda seed: train(*given, seed), range(STARTS)))
     output = [*(each.output[:-1] for each in fits), sum(each.output[-1] for each in fits)]
     hidden = np.hstack([each.hidden for each in fits])
     return fits[0]._replace(hidden=hidden, output=np.vstack(output) / STARTS)
@@ -226,47 +172,49 @@ def fit_interval(draws, features):
     study = (2 * draws["study"] + (draws["discordant"] > 0)).astype(int)
     sizes, log_deviance = np.bincount(study), np.log(np.maximum(draws["at_truth"], 1e-9) / Z**2)
 
+    def cost(ratios):
+        return MISS_COST * (1 + 2 * np.minimum(ratios, MOST_MISSES))
+
     def loss(outputs, rows):
         slopes, overlap = [], features[rows, OVERLAP]
         for pair, side in (outputs[:2], 1), (outputs[2:], 0):
             log, by = with_slopes(lambda o: np.log(calibration.inflation(o, overlap)), pair)
-            missed = expit((log_deviance[rows] - log) / SOFTNESS) * (
-                draws["too_high"][rows] == side
+            margins = np.where(
+                draws["too_high"][rows] == side, log_deviance[rows] - log, OUT_OF_REACH
             )
-            cost = sum(excess_slopes(missed, study[rows], sizes, MISSES, k) for k in (1, 2))
-            slopes.append(
-                by * (1 / len(study) - MISS_COST * cost * missed * (1 - missed) / SOFTNESS)
-            )
+            misses = error_slopes(margins, study[rows], sizes, MISSES, cost)
+            slopes.append(by * (1 / len(study) - misses))
         return np.vstack(slopes)
 
-    return train("interval", features, [-1, -4, -1, -4], loss, draws["study"] % BATCHES, steps=1500)
+    return train("interval", features, [-1, -4, -1, -4], loss, draws["study"] % BATCHES)
 
 
 def fit_subjects(draws, features, subjects, test):
     """By maximum likelihood."""
-    statistics = features[:, OVERLAP], draws["smooth"], draws["contaminated"]
-    log_p = calibration.log_pvalue(test(features).T, *statistics) * draws["live"]
-    features = np.c_[features, calibration.evidence(np.exp(np.minimum(log_p, 0)))]
+    log_p = calibration.log_pvalue(test(features).T, *statistics_of(draws, features))
+    features = np.c_[features, calibration.evidence(np.clip(np.exp(log_p), draws["least"], 1))]
     draw, odds, truly = subjects.T
 
     def loss(outputs, rows):
         log_odds, slopes = with_slopes(lambda o: calibration.recalibrated(o, odds[rows]), outputs)
         return slopes * (expit(log_odds) - truly[rows]) / len(odds)
 
-    return train("subjects", features[draw.astype(int)], [-1, 0], loss, draw % BATCHES, steps=1500)
+    return train("subjects", features[draw.astype(int)], [-1, 0], loss, draw % BATCHES)
 
 
 def can_be_told(rows):
     """Whether any test could tell this study's noise from discordance.
 
-    Lone outliers that are rarer than RAREST are discordant subjects by another name. So are ties
-    that give a cluster a second mode in most draws.
+    Lone outliers that are rarer than RAREST are discordant subjects by another name. So are those
+    that move, in many columns, just the way to a distant cluster; and ties that give a cluster a
+    second mode in most draws.
     """
-    laws = random_study(generator(int(rows[0, 0]))).laws
+    laws = design(int(rows[0, 0]))[0].laws
     draws = dict(zip(COLUMNS, rows.T, strict=False))
     clean = draws["contaminated"][draws["discordant"] == 0]
     tied = any(law.dropout or law.ceiling or law.binary or law.limit < np.inf for law in laws)
     rare = any(0 < law.outlier_rate < RAREST and (law.columns == 1 or law.along) for law in laws)
+    rare |= any(law.outlier_rate and law.along and law.length > FAR_APART for law in laws)
     return not rare and not (tied and 2 * np.count_nonzero(clean > Z**2) > len(clean))
 
 
@@ -274,9 +222,13 @@ def fit(studies):
     studies = [(rows, subjects) for rows, subjects in studies if len(rows) and can_be_told(rows)]
     starts = np.cumsum([0] + [len(rows) for rows, _ in studies])
     subjects = np.vstack(
-        [np.add(s, [k, 0, 0]) for (_, s), k in zip(studies, starts, strict=False) if len(s)]
+        [
+            np.add(s, [k, 0, 0], dtype=float)
+            for (_, s), k in zip(studies, starts, strict=False)
+            if len(s)
+        ]
     )
-    table = np.vstack([rows for rows, _ in studies])
+    table = np.vstack([rows for rows, _ in studies], dtype=float)
     draws, features = dict(zip(COLUMNS, table.T, strict=False)), table[:, len(COLUMNS) :]
     test = fit_test(draws, features)
     return {
@@ -299,7 +251,7 @@ def write(networks):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=5000)
+    parser.add_argument("--studies", type=int, default=ANY_STUDIES + PLAIN_STUDIES)
     parser.add_argument("--draws", type=Path, help="keeps the simulation, to fit on it again")
     arguments = parser.parse_args()
     kept = arguments.draws and arguments.draws.exists()

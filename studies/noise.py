@@ -40,6 +40,8 @@ BEYOND = [
     "negative binomial",
     "multivariate t5",
 ]
+# The calibration was fixed before any of these was first drawn.
+UNSEEN = ["Weibull", "unlogged", "ratings", "proportions", "ceiling", "20% missing", "batches"]
 NORMAL_SCORES = np.linspace(-7, 7, 14 * 2**14 + 1)
 
 
@@ -63,7 +65,22 @@ def _view(rng, cluster, mean, normal, kind):
         return np.sqrt(rng.poisson(rate * rng.gamma(10, 0.1, normal.shape)))
     if kind == "rounded":
         return np.round((cluster * mean + normal) / 1.5)
-    if kind == "1% outliers":
+    if kind == "unlogged":
+        return np.exp(0.4 * (cluster * mean + normal))
+    if kind == "ratings":
+        return np.clip(np.round(4 + 0.8 * (cluster * mean + normal)), 1, 7)
+    if kind == "proportions":
+        return special.expit(0.7 * (cluster * mean + normal) - 0.5)
+    if kind == "ceiling":
+        return np.minimum(cluster * mean + normal, mean + 0.5)
+    if kind == "20% missing":
+        return np.where(rng.random(normal.shape) < 0.2, np.nan, cluster * mean + normal)
+    if kind == "Weibull":
+        normal = (rng.weibull(1.5, normal.shape) - 0.903) / 0.613
+    elif kind == "batches":
+        # Three of them, the same in both views, each of which shifts every column its own way.
+        normal = 0.9 * normal + rng.normal(0, 0.5, (3, normal.shape[1]))[np.arange(len(normal)) % 3]
+    elif kind == "1% outliers":
         normal = normal * np.where(rng.random((len(normal), 1)) < 0.01, 10, 1)
     elif kind == "1% wild cells":
         normal = normal + (rng.random(normal.shape) < 0.01) * rng.uniform(-20, 20, normal.shape)

@@ -84,10 +84,11 @@ def test_the_other_learned_tests_reject_no_more_often(test):
     ("n", "length", "kind", "discordant", "power"),
     [
         (1000, 2, "Gaussian", 4, 0.63),
-        (1000, 3, "Gaussian", 1, 0.8),
+        (1000, 3, "Gaussian", 1, 0.86),
+        (500, 3, "Gaussian", 3, 0.98),
         (1000, 3, "Student t5", 10, 0.9),
         (1000, 3, "gamma(4), facing", 10, 0.9),
-        (200, 5, "Gaussian", 1, 0.85),
+        (200, 5, "Gaussian", 1, 0.9),
     ],
 )
 def test_power(n, length, kind, discordant, power):
@@ -156,4 +157,4 @@ def test_a_swap_is_not_taken_for_an_outlier_beside_one_column_or_a_missing_cell(
         x, y, z, sigma = fastclq.simulate(1000, 3.0, [6.0] * 4, discordant=1, rng=seed)
         y[z != sigma, 0] *= np.nan if missing else 1
         found.append(fastclq.compare(x, y, workers=1))
-    assert_at_most([each.verdict != "differ" for each in found], 0.15)
+    assert_at_most([each.verdict != "differ" for each in found], 0.1)

@@ -58,7 +58,7 @@ def test_the_published_swap_is_found(load):
     x, y, _ = load("mice")
     result = fastclq.compare(x, y)
     assert (result.verdict, result.discordant, result.n) == ("differ", SWAPPED_MICE, 497)
-    assert result.pvalue < 1e-3  # two subjects decide it, and two outliers are not ruled out
+    assert result.pvalue < 1e-4
     assert result.left_out == {"only in x": ["Mouse3475"], "only in y": ["Mouse3325", "Mouse3666"]}
     assert fastclq.compare(x.drop(SWAPPED_MICE), y).verdict == "consistent"
 

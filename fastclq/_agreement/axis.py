@@ -51,6 +51,12 @@ class Axis:
             lower.center - spreads * lower.spread, upper.center + spreads * upper.spread
         )
 
+    def farthest(self, rank: int) -> tuple[float, float]:
+        """How many spreads out each cluster's far side has its subject of this rank, from 0."""
+        (lower, upper), at = self.sides, self.histogram.score_at
+        low, high = at(rank + 0.5), at(self.histogram.n - rank - 0.5)
+        return (lower.center - low) / lower.spread, (high - upper.center) / upper.spread
+
     def count_between(self, spreads: float) -> float:
         """The subjects this far from both clusters, and between them."""
         lower, upper = self.sides

@@ -46,7 +46,7 @@ class Network(NamedTuple):
 def pvalue(features: Features, smooth: float, contaminated: float) -> float:
     """From the statistics in the two families, for the null hypothesis of no discordance."""
     outputs = _network("test")(features)
-    statistics = (each / _dispersion(features) for each in (smooth, contaminated))
+    statistics = (each / dispersion(features) for each in (smooth, contaminated))
     return math.exp(min(log_pvalue(outputs, features.log_overlap, *statistics), 0))
 
 
@@ -63,7 +63,7 @@ def inflations(features: Features) -> tuple[float, float]:
     """For the lower limit of the share, and for the upper."""
     outputs = _network("interval")(features)
     lower, upper = (inflation(outputs[k : k + 2], features.log_overlap) for k in (0, 2))
-    return float(lower) * _dispersion(features), float(upper) * _dispersion(features)
+    return float(lower * dispersion(features)), float(upper * dispersion(features))
 
 
 def log_odds(features: Features, pvalue: float, fitted: Floats) -> Floats:
@@ -71,14 +71,15 @@ def log_odds(features: Features, pvalue: float, fitted: Floats) -> Floats:
     return recalibrated(_network("subjects")((*features, evidence(pvalue))), fitted)
 
 
-def _dispersion(features: Features) -> float:
+# What follows serves one fit or, in the script, one in each column.
+
+
+def dispersion(features: Features) -> Any:
     """Scores that fit no smooth shape at all, such as a comb of rounded values, distort the tails
     too. They are too rare among the random laws to learn from, so this is quasi-likelihood's rule.
     """
-    return max(math.exp(features.log_misfit) - USUAL_MISFIT, 1) if features.closeness > CLOSE else 1
-
-
-# What follows serves one fit or, in the script, one in each column.
+    excess = np.exp(features.log_misfit) - USUAL_MISFIT
+    return np.maximum(excess * (features.closeness > CLOSE), 1)
 
 
 def log_pvalue(outputs: Floats, log_overlap: Any, smooth: Any, contaminated: Any) -> Any:

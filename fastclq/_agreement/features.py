@@ -7,6 +7,7 @@ import numpy as np
 
 from ._posterior import CONTAMINATION, CORRELATION, PEAK, SHAPE, SKEW, STEP, TAIL
 from .mixture import Fit, Mixture, logistic
+from .shapes import CONTAMINATED, NOT_NORMAL
 
 LEAST_EXPECTED = 5  # the count in a bin from which chi-square holds
 
@@ -29,7 +30,13 @@ class Features(NamedTuple):
     log_beyond_5: float
     log_beyond_other_cluster: float
     log_between: float
+    # In spreads, the three subjects furthest out on the far sides; and a view's shorter far side.
+    log_farthest: float
+    log_second_farthest: float
+    log_third_farthest: float
+    log_shorter_side: float
     tail: float
+    smooth_tail: float
     peak: float
     skew: float
     common_skew: float  # both clusters lean one way, which discordance cannot cause
@@ -39,14 +46,26 @@ class Features(NamedTuple):
     correlation: float
     log_outliers: float
     contamination_gain: float
+    bending_gain: float  # of the smooth family over normal clusters
+    log_bending: float  # the squared size of its bends, under the prior
     log_misfit: float
+    log_opposite: float
+    log_smooth_discordant: float
     log_discordant: float
     discordant_of_opposite: float
     standing_out: float  # the chance that a lone discordant subject would
     log_overlap: float  # the discordant subjects it takes for the clearest quarter to stand out
 
 
-def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside: int) -> Features:
+def describe(
+    mixture: Mixture,
+    best: Fit,
+    smooth: Fit,
+    gains: tuple[float, float],
+    columns: float,
+    set_aside: int,
+) -> Features:
+    """`gains` are in log posterior: by the contamination, and by the smooth family's bends."""
     n, axes, laws = mixture.n, mixture.axes, best.laws
     shapes, shared = best.shapes.T.tolist(), best.parameters.tolist()
     x0, x1, y0, y1 = shapes[SKEW]
@@ -58,6 +77,10 @@ def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside
     spreads = [sorted(side.spread for side in axis.sides) for axis in axes]
     levels = np.minimum(np.maximum(32 * laws.log_ratio + 0.5, 0), 1000).astype(np.intp)
     passed = np.bincount(levels, laws.discordant).cumsum()
+    ends = [axis.farthest(rank) for rank in range(3) for axis in axes]
+    farthest = sorted((math.log(max(end, 1)) for pair in ends for end in pair), reverse=True)
+
+    effects = smooth.point[CONTAMINATED.stop : NOT_NORMAL.stop]
 
     def beyond(spreads: float) -> float:
         return math.log1p(max(sum(axis.count_far(spreads) for axis in axes), 0))
@@ -79,7 +102,12 @@ def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside
             max(sum(axis.count_far(axis.separation - 2) for axis in axes), 0)
         ),
         log_between=math.log1p(sum(axis.count_between(3) for axis in axes)),
+        log_farthest=farthest[0],
+        log_second_farthest=farthest[1],
+        log_third_farthest=farthest[2],
+        log_shorter_side=math.log(max(min(ends[0]), min(ends[1]), 1)),
         tail=sum(shapes[TAIL]) / 4,
+        smooth_tail=sum(smooth.shapes[:, TAIL].tolist()) / 4,
         peak=sum(shapes[PEAK]) / 4,
         skew=math.hypot(x0, x1, y0, y1) / 2,
         common_skew=(abs(x0 + x1) + abs(y0 + y1)) / 4,
@@ -88,8 +116,12 @@ def describe(mixture: Mixture, best: Fit, gain: float, columns: float, set_aside
         outer_steps=bends[2] + bends[3],
         correlation=(shared[CORRELATION] + shared[CORRELATION + 1]) / 2,
         log_outliers=math.log1p(n * sum(root * root for root in shapes[CONTAMINATION]) / 2),
-        contamination_gain=math.asinh(min(gain, n) / 2),
+        contamination_gain=math.asinh(min(gains[0], n) / 2),
+        bending_gain=math.asinh(min(gains[1], n) / 2),
+        log_bending=math.log1p(effects @ effects),
         log_misfit=math.log(_misfit(mixture, best)),
+        log_opposite=math.log1p(mixture.opposite),
+        log_smooth_discordant=math.log1p(n * smooth.share),
         log_discordant=math.log1p(n * best.share),
         discordant_of_opposite=n * best.share / (mixture.opposite + 1),
         standing_out=float((laws.discordant * logistic(laws.log_ratio - math.log(n))).sum()),

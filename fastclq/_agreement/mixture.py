@@ -115,12 +115,12 @@ class Mixture:
         covariance[0, 0] = 1 / (4 * self.n * ANGLE_SD**2)
         return self._climb(point, covariance, -math.inf)
 
-    def smooth_fit(self, near: Fit) -> Fit:
-        """The best fit with the share free and no contamination."""
+    def fit_without(self, effects: slice, near: Fit) -> Fit:
+        """The best fit with the share free, in the narrower family that lacks those effects."""
         point = near.point.copy()
-        point[CONTAMINATED] = 0
+        point[effects] = 0
         point[0] = max(near.angle, 1 / math.sqrt(self.n)) / ANGLE_SD
-        return self._climb(point, _held(near.covariance, CONTAMINATED), near.value)
+        return self._climb(point, _held(near.covariance, effects), near.value)
 
     def fit_at(self, angle: float, near: Fit) -> Fit:
         """The best fit in `near`'s family with the share held at sin(angle)^2."""

@@ -9,6 +9,7 @@ from .features import Features, describe
 from .levels import least_pvalue
 from .mixture import Fit, Mixture, NotConvergedError, logistic
 from .pooling import TRUNCATION, Z
+from .shapes import CONTAMINATED, NOT_NORMAL
 
 NOBODY = 0.01  # a fit with fewer discordant subjects than this has none
 SOMEBODY = 0.05  # but it has one after all, if the p-value is this small
@@ -32,10 +33,11 @@ class Profile:
         self._context = columns, set_aside
         self.best, self.zero = self._fits(mixture.fit((mixture.opposite + 1) / 2))
         self.statistic = 0.0 if self._has_nobody(self.best) else self.deviance(self.zero)
-        self.smooth_statistic = self._gain = 0.0
+        self._smooth, self.smooth_statistic, self._gain = self.best, 0.0, 0.0
         if mixture.flexible and mixture.opposite:
             try:
-                self.smooth_statistic, self._gain = self._without_contamination()
+                self._smooth, self.smooth_statistic = self._without_contamination()
+                self._gain = self.best.value - self._smooth.value
             except NotConvergedError:  # no smooth tail reaches the outliers
                 self._gain = math.inf
 
@@ -51,7 +53,12 @@ class Profile:
 
     @cached_property
     def features(self) -> Features:
-        return describe(self.mixture, self.best, self._gain, *self._context)
+        try:
+            bending = self._smooth.value - self.mixture.fit_without(NOT_NORMAL, self._smooth).value
+        except NotConvergedError:
+            bending = math.inf
+        gains = self._gain, bending
+        return describe(self.mixture, self.best, self._smooth, gains, *self._context)
 
     @cached_property
     def pvalue(self) -> float:
@@ -61,10 +68,16 @@ class Profile:
         if not self.has_evidence:
             return 1.0
         pvalue = calibration.pvalue(self.features, self.smooth_statistic, self.statistic)
-        if calibration.may_be_too_bold(self.features):
-            plain = max(self.smooth_statistic - 2 * ONE_SUBJECT, self.statistic)
-            pvalue = max(pvalue, _half_chi_square(plain))
-        return max(pvalue, least_pvalue(self.mixture.table, self.mixture.corner))
+        return max(pvalue, self.least_pvalue)
+
+    @property
+    def least_pvalue(self) -> float:
+        """The calibrated p-value may be no smaller."""
+        least = least_pvalue(self.mixture.table, self.mixture.corner)
+        if not calibration.may_be_too_bold(self.features):
+            return least
+        plain = max(self.smooth_statistic - 2 * ONE_SUBJECT, self.statistic)
+        return max(least, _half_chi_square(plain))
 
     def test(self, tolerance: float) -> float:
         """The p-value for a share of at most `tolerance`, which is never easier to reject."""
@@ -104,14 +117,14 @@ class Profile:
         """Twice the log posterior lost against the best fit."""
         return max(2 * (self.best.value - fit.value), 0.0)
 
-    def _without_contamination(self) -> tuple[float, float]:
-        """The smooth family's statistic, and the log posterior by which it fits worse."""
-        best, zero = self._fits(self.mixture.smooth_fit(self.best))
+    def _without_contamination(self) -> tuple[Fit, float]:
+        """The smooth family's best fit, and its statistic."""
+        best, zero = self._fits(self.mixture.fit_without(CONTAMINATED, self.best))
         # If anybody is discordant, at least one subject is. Measured from the cost of that, even a
         # subject that the free fit gives to the tail counts for something.
         one = math.asin(1 / math.sqrt(self.n))
         some = best if best.angle > one else self.mixture.fit_at(one, best)
-        return max(2 * (some.value - zero.value + ONE_SUBJECT), 0.0), self.best.value - best.value
+        return best, max(2 * (some.value - zero.value + ONE_SUBJECT), 0.0)
 
     def _fits(self, best: Fit) -> tuple[Fit, Fit]:
         """In one family: the best fit, and the best with nobody discordant."""

@@ -51,8 +51,10 @@ SHARED_STEP_SDS = (0.5, 1.2, 1.2, 0.8)
 # Outliers follow a Cauchy law about the other cluster, so broad that discordance must show as a
 # narrow bump on it. Its scale, in the clusters' distance and at least in that cluster's spreads:
 OUTLIER_SCALE, LEAST_OUTLIER_SCALE = 0.75, 2.5
-# The effects begin with the share's angle, then those that only the contaminated family has.
+# The effects begin with the share's angle, then those that only the contaminated family has,
+# then those that bend the margins away from normal.
 CONTAMINATED = slice(1, 10 + len(SHARED_STEP_SDS))
+NOT_NORMAL = slice(1, CONTAMINATED.stop + 10 + 4 * len(STEP_PLACES))
 
 
 class Margins(NamedTuple):
@@ -118,17 +120,18 @@ def prior_of(flexible: bool, flexibility: float) -> Prior:
     middle = (STEP + SHAPE) // 2
     for k, sd in enumerate(SHARED_STEP_SDS):
         effects.append(shared(middle - 1 - k, -sd) | shared(middle + k, sd))
-    effects += [{BALANCE: WIDE_SD}, {DIRECTION: DIRECTION_SD}, *separate(LOCATION, WIDE_SD)]
     if flexible:
-        effects += separate(SCALE, SCALE_SD) + separate(SKEW, SKEW_SD)
+        effects += separate(SKEW, SKEW_SD)
         effects += [shared(TAIL, TAIL_SD), *separate(TAIL, OWN_TAIL_SD), shared(PEAK, PEAK_SD)]
         for step in range(STEP, SHAPE):
             effects += separate(step, STEP_SD * flexibility)
+        effects += separate(SCALE, SCALE_SD)
         effects += [{CORRELATION: CORRELATION_SD, CORRELATION + 1: CORRELATION_SD}]
         effects += [{CORRELATION: OWN_CORRELATION_SD}, {CORRELATION + 1: OWN_CORRELATION_SD}]
         effects += [{CORRELATION + 2: DISCORDANT_CORRELATION_SD}]
     else:
         effects += [shared(SCALE, WIDE_SD, margins[:2]), shared(SCALE, WIDE_SD, margins[2:])]
+    effects += [{BALANCE: WIDE_SD}, {DIRECTION: DIRECTION_SD}, *separate(LOCATION, WIDE_SD)]
     entries = [(p, k, sd) for k, effect in enumerate(effects) for p, sd in effect.items()]
     parameter, effect, loading = map(np.array, zip(*entries, strict=True))
     return Prior(parameter, effect, loading, len(effects))
