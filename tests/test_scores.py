@@ -436,3 +436,11 @@ def test_the_swapped_mice_are_typical_of_the_other_sex(shared):
 def test_each_pair_of_digits_gets_its_own_covariance(shared):
     [(x, codes)] = read(shared, "mfeat_digits", "digit", "y")
     assert (labelled(x, codes).codes == codes).mean() > 0.963  # one covariance for all: 0.955
+
+
+def test_missing_cells_do_not_favour_the_wider_cluster():
+    rng, codes = np.random.default_rng(0), (np.arange(2000) % 2).astype(np.int16)
+    x = rng.normal(24 * codes[:, None], 1 + 4 * codes[:, None], (2000, 3))
+    x[:200, 1:] = np.nan
+    found = score_clusters(Space(as_view(x, "x"), 0), codes, ["tight", "wide"])
+    assert np.mean(found.codes[:200] == codes[:200]) > 0.98

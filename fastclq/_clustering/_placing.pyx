@@ -20,7 +20,8 @@ cdef struct Tile:
     const double* weights  # a row for each pair (i, j) with i < j, positive towards i
     const double* offsets
     const double* separation
-    const double* if_missing  # for each pair and column, two numbers; or NULL
+    const double* if_missing  # for each pair and column, three numbers; or NULL
+    double rivals
     const double* pulls  # for each pair, a row of `sampled`
     Py_ssize_t sampled
     const Py_ssize_t* slots  # each row's place in those, or -1
@@ -42,15 +43,17 @@ cdef inline double side(const Tile* tile, Py_ssize_t row, Py_ssize_t own,
     cdef quad sums = QUAD_ZERO
     for k in range(0, tile.width, 4):
         sums += quad_at(cells + k) * quad_at(weights + k)
-    cdef double total = quad_sum(sums) - tile.offsets[pair], lost = 0
+    cdef double total = quad_sum(sums) - tile.offsets[pair], up = 0, down = 0, odds
+    cdef const double* parts
     if tile.sampled and tile.slots[row] >= 0:
         total += tile.pulls[pair * tile.sampled + tile.slots[row]]
     if tile.if_missing != NULL and gaps[0]:
-        # Missing cells move from halfway to what the subject's other cells make them expect.
+        # Missing cells move from the boundary to a cluster only as the other cells make it sure.
         for k in range(1, gaps[0] + 1):
-            total += tile.if_missing[2 * (pair * tile.width + gaps[k])]
-            lost += tile.if_missing[2 * (pair * tile.width + gaps[k]) + 1]
-        total += lost * (2 / (1 + simd_exp(-total * tile.separation[i * count + j])) - 1)
+            parts = tile.if_missing + 3 * (pair * tile.width + gaps[k])
+            total, up, down = total + parts[0], up + parts[1], down + parts[2]
+        odds = simd_exp(total * tile.separation[i * count + j])
+        total += (up if odds > 1 else down) * (odds - 1 / odds) / (odds + 1 / odds + tile.rivals)
     return total * (1 - 2 * (other < own))
 
 
@@ -153,10 +156,11 @@ def place(boundaries, const floating[:, :] table, short[::1] codes, const Py_ssi
     cdef unsigned char[::1] lacking = unplaced.view(np.uint8)
     tile.rows, tile.weights, tile.offsets = &padded[0, 0], &padded[TILE, 0], &offsets[0]
     tile.separation, tile.gaps = &separation[0, 0], &gaps[0, 0]
+    tile.rivals = boundaries.rivals
     if pulls is not None:
         tile.pulls, tile.sampled = &pulls[0, 0], pulls.shape[1]
     if boundaries.if_missing is not None:
-        if_missing = memory = np.zeros((pairs, tile.width, 2))
+        if_missing = memory = np.zeros((pairs, tile.width, 3))
         memory[:, :width], tile.if_missing = boundaries.if_missing, &if_missing[0, 0, 0]
     with nogil:
         while start < n:

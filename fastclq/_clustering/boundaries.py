@@ -36,9 +36,10 @@ class Boundaries(NamedTuple):
     offsets: Floats
     separation: Floats
     pulls: Floats | None  # for each pair, what leaving each sampled row out adds to its distance
-    # For each pair and column: what a missing cell adds to the distance, and what the column adds
-    # to the distance of either cluster's centre.
+    # For each pair and column: what a missing cell adds to the distance, if it is read as on the
+    # boundary, and what the column adds from there to the first centre's and to the second's.
     if_missing: Floats | None
+    rivals: float  # the rows, one of which will by chance have odds of as many for the wrong side
     importance: Floats  # of each column
     most_lost: float  # of that, in a row that can still be placed
     explained: Floats  # the share of each column's variance that lies between the clusters
@@ -98,23 +99,32 @@ def _fit(
 
     importance, most_lost, if_missing = np.abs(weights * gaps).sum(axis=0), 0.0, None
     weights /= spreads[:, None]
+    offsets /= spreads
     if has_gaps:
         left = importance.sum() - blocks.over_gaps(sample.table, importance)
         most_lost = importance.sum() - LEAST_LEFT * quantile(left, 0.5)
-        if_missing = np.stack([weights * halfway, weights * gaps / 2], axis=-1)
+        if_missing = _if_missing(weights * halfway, weights * gaps, offsets)
     total = groups.within + groups.sizes @ groups.means**2
     boundaries = Boundaries(
         center,
         weights,
-        offsets / spreads,
+        offsets,
         separation,
         pulls if pull > SLIGHT_PULL**2 else None,
         if_missing,
+        rows,
         importance,
         most_lost,
         between / np.maximum(total, 1e-300),
     )
     return boundaries, miscoded
+
+
+def _if_missing(halfway: Floats, gaps: Floats, offsets: Floats) -> Floats:
+    """From each column's part in the distance. A boundary lies nearer to the tighter cluster."""
+    lean = (offsets - halfway.sum(axis=1)) / np.maximum(gaps.sum(axis=1), 1e-300)
+    lean = np.clip(lean, -0.5, 0.5)[:, None]
+    return np.stack([halfway + lean * gaps, (0.5 - lean) * gaps, (0.5 + lean) * gaps], axis=-1)
 
 
 def _present_moments(sample: Sample, trusted: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
