@@ -14,7 +14,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the cells run side by side
 
 import flaws
 import numpy as np
-from noise import BEYOND, GRID, draw
+from noise import BEYOND, GRID, UNSEEN, draw
 
 import fastclq
 
@@ -89,8 +89,8 @@ def false_alarm_rows(run, kinds, sizes, share=0.0):
 
 def false_alarms(run):
     sizes = [(200, 1, 200), (1000, 1, 200), (50_000, 1, 24)]
-    sizes += [(200, 20, 100), (1000, 20, 100), (50_000, 20, 8)]
-    false_alarm_rows(run, GRID + BEYOND, sizes)
+    sizes += [(500, 3, 100), (200, 20, 100), (1000, 20, 100), (50_000, 20, 8)]
+    false_alarm_rows(run, GRID + BEYOND + UNSEEN, sizes)
 
 
 def tolerance(run):

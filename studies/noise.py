@@ -39,9 +39,10 @@ BEYOND = [
     "5% contaminated",
     "negative binomial",
     "multivariate t5",
+    "20% missing",
 ]
-# The calibration was fixed before any of these was first drawn.
-UNSEEN = ["Weibull", "unlogged", "ratings", "proportions", "ceiling", "20% missing", "batches"]
+# No choice in the method was made with these in view.
+UNSEEN = ["Weibull", "unlogged", "ratings", "proportions", "ceiling", "batches"]
 NORMAL_SCORES = np.linspace(-7, 7, 14 * 2**14 + 1)
 
 

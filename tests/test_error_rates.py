@@ -44,9 +44,10 @@ def test_false_alarms_in_large_studies():
         (200, 3, "Student t3", 20),
         (1000, 2, "10% contaminated", 1),
         (1000, 3, "unequal spreads", 1),
+        (1000, 3, "20% missing", 3),
     ],
 )
-def test_outliers_and_wide_clusters_are_not_discordance(n, length, kind, columns):
+def test_outliers_wide_clusters_and_gaps_are_not_discordance(n, length, kind, columns):
     assert_at_most(alarms(results(330, n, length, kind, columns=columns)), 0.08)
 
 
@@ -92,7 +93,7 @@ def test_the_other_learned_tests_reject_no_more_often(test):
     ],
 )
 def test_power(n, length, kind, discordant, power):
-    found = results(260, n, length, kind, discordant=discordant)
+    found = results(max(260, round(27 / (1 - power))), n, length, kind, discordant=discordant)
     assert_at_most([each.verdict != "differ" for each in found], 1 - power)
 
 
@@ -140,7 +141,7 @@ def test_the_zeros_of_one_column_are_no_cluster_in_a_large_study():
 def test_a_comb_of_rounded_values_is_no_discordance():
     assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
     assert not any(alarms(results(3, 100_000, 3, "rounded", columns=20)))
-    assert not any(alarms(results(6, 30_000, 1.5, "rounded")))
+    assert_at_most(alarms(results(330, 30_000, 1.5, "rounded")), 0.08)
 
 
 def test_a_tolerance_never_makes_the_verdict_harsher():

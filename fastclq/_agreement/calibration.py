@@ -54,9 +54,11 @@ def may_be_too_bold(features: Features) -> bool:
     """Whether the p-value must also be no smaller than the plain likelihood ratio test's.
 
     That test is needlessly cautious for a few suspects, which the calibration makes up for. With
-    many it is not, and the scores of several columns take more shapes than the random laws show.
+    many it is not; and scores that are of several columns, or that the fit misses grossly, take
+    more shapes than the random laws show.
     """
-    return features.fewness_of_columns < 1 or features.log_overlap > math.log1p(MANY_OVERLAPPING)
+    crowded = features.log_overlap > math.log1p(MANY_OVERLAPPING)
+    return bool(crowded or features.fewness_of_columns < 1 or dispersion(features) > 1)
 
 
 def inflations(features: Features) -> tuple[float, float]:

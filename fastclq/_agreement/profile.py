@@ -77,7 +77,7 @@ class Profile:
         if not calibration.may_be_too_bold(self.features):
             return least
         plain = max(self.smooth_statistic - 2 * ONE_SUBJECT, self.statistic)
-        return max(least, _half_chi_square(plain))
+        return max(least, _half_chi_square(plain / calibration.dispersion(self.features)))
 
     def test(self, tolerance: float) -> float:
         """The p-value for a share of at most `tolerance`, which is never easier to reject."""
