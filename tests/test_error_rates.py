@@ -138,8 +138,13 @@ def test_the_zeros_of_one_column_are_no_cluster_in_a_large_study():
     assert not any(alarms(results(2, 50_000, 2, "zero-inflated", columns=20)))
 
 
+def test_gaps_make_no_second_mode_in_a_large_study():
+    assert not any(alarms(results(4, 50_000, 3, "zero-inflated", columns=20)))
+
+
 def test_a_comb_of_rounded_values_is_no_discordance():
     assert not any(alarms(results(2, 100_000, 1.5, "rounded", columns=20)))
+    assert not any(alarms(results(8, 50_000, 2, "rounded", columns=20)))
     assert not any(alarms(results(3, 100_000, 3, "rounded", columns=20)))
     assert_at_most(alarms(results(330, 30_000, 1.5, "rounded")), 0.08)
 

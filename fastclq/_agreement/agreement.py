@@ -166,7 +166,7 @@ class Agreement:
         if self._supervised:
             return 0.0
         mixtures = (each.boundary.profile.mixture for each in self.tested)
-        return sum(m.opposite - sum(axis.count_overlap() for axis in m.axes) for m in mixtures)
+        return sum(m.opposite - m.overlap for m in mixtures)
 
     @cached_property
     def far(self) -> list[NDArray[np.int8]]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._data.view import Floats
 from .axis import FEWEST_PILED, Axis
+from .calibration import dispersion
 from .mixture import Mixture
 from .profile import Profile
 
@@ -48,6 +49,16 @@ class Boundary:
         """Of the number of discordant subjects."""
         low, high = self.profile.interval()
         return low * self.profile.n, high * self.profile.n
+
+    @property
+    def rests_on_misfit(self) -> bool:
+        """Whether the fit misses the scores grossly, and the views' own overlap would explain the
+        subjects in opposite clusters without it.
+        """
+        mixture = self.profile.mixture
+        if not mixture.flexible or dispersion(self.profile.features) == 1:
+            return False
+        return mixture.opposite < mixture.overlap + PLAIN_EXCESS * math.sqrt(mixture.overlap)
 
     def discordance(self, pvalue: float) -> Floats:
         """For each subject that was kept."""

@@ -65,6 +65,8 @@ class Judgement:
         pvalue = agreement.pvalue(self.tolerance)
         if pvalue > self.alpha and not agreement.explains(self.tolerance):
             return TOO_FAINT
+        if pvalue <= self.alpha and all(t.boundary.rests_on_misfit for t in agreement.tested):
+            return TOO_FAINT
         self.interval = agreement.interval
         self.pvalue, self.share = pvalue, min(agreement.share, self.interval[1])
         self.visible = agreement.visible if are_related(agreement, self.independence) else 0.0

@@ -97,6 +97,11 @@ class Mixture:
         counts = self.table.take(cells).astype(np.float64)
         self.posterior = Posterior(margins, prior, rows, columns, counts, coarse)
 
+    @property
+    def overlap(self) -> float:
+        """The subjects that noise alone would put in opposite clusters, without any model."""
+        return max(sum(axis.count_overlap() for axis in self.axes), 0)
+
     def fit(self, discordant: float) -> Fit:
         """The best fit with the share free, from a start with so many subjects discordant.
 

@@ -39,21 +39,23 @@ class Boundaries(NamedTuple):
     # For each pair and column: what a missing cell adds to the distance, if it is read as on the
     # boundary, and what the column adds from there to the first centre's and to the second's.
     if_missing: Floats | None
-    rivals: float  # the rows, one of which will by chance have odds of as many for the wrong side
+    rivals: float  # the subjects, one of whom will by chance have such odds for the wrong side
     importance: Floats  # of each column
     most_lost: float  # of that, in a row that can still be placed
     explained: Floats  # the share of each column's variance that lies between the clusters
 
 
-def learn_boundaries(sample: Sample, trusted: NDArray[np.bool_], has_gaps: bool) -> Boundaries:
-    """Subjects that a first fit shows to be plainly miscoded have no part in the second."""
-    fit = partial(_fit, sample, has_gaps, _ties(sample.table))
+def learn_boundaries(
+    sample: Sample, trusted: NDArray[np.bool_], has_gaps: bool, n: int
+) -> Boundaries:
+    """For n subjects. Those that a first fit shows to be plainly miscoded are not in the second."""
+    fit = partial(_fit, sample, has_gaps, n, _ties(sample.table))
     boundaries, miscoded = fit(trusted)
     return fit(trusted & ~miscoded)[0] if (miscoded & trusted).any() else boundaries
 
 
 def _fit(
-    sample: Sample, has_gaps: bool, ties: Subjects | None, trusted: NDArray[np.bool_]
+    sample: Sample, has_gaps: bool, n: int, ties: Subjects | None, trusted: NDArray[np.bool_]
 ) -> tuple[Boundaries, NDArray[np.bool_]]:
     count, (rows, width) = sample.clusters, sample.table.shape
     trusted = sample.with_majorities(trusted)
@@ -112,7 +114,7 @@ def _fit(
         separation,
         pulls if pull > SLIGHT_PULL**2 else None,
         if_missing,
-        rows,
+        n,
         importance,
         most_lost,
         between / np.maximum(total, 1e-300),

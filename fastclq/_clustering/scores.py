@@ -40,7 +40,7 @@ def score_clusters(
     sample = draw_sample(space, codes, count)
     typical, remote = learn_typical(sample, view.n)
     sample, trusted = without_atypical(sample, typical, remote)
-    boundaries = learn_boundaries(sample, trusted, space.present is not None)
+    boundaries = learn_boundaries(sample, trusted, space.present is not None, view.n)
     features = sample.features
     place = partial(_place, features, boundaries, typical, sample.rows)
     if keep_codes:
