@@ -51,12 +51,13 @@ OVERLAP = Features._fields.index("log_overlap")
 PER_DEPARTURE = 0.55
 CLEAR, FAR_APART = 2.6, 3.7  # lengths, from which a suspect can be named, and surely is
 # The worth of power where the clusters are close, are clear, and are far apart in many columns.
-GAUSSIAN_WORTH, OTHER_WORTH = (7, 49, 49), (0.2, 3, 4)
+GAUSSIAN_WORTH, OTHER_WORTH = (7, 51, 51), (0.2, 3, 4)
 # Under other noise a lone suspect may be a tail, and the worse fault is to miss many: that worth is
 # for USUAL discordant subjects, and goes as a power of their number, up to MANY.
 USUAL, MANY, GROWTH = 4.5, 10, 1.5
 OUTLIER_CARE, SOME_COLUMNS = 4, 4  # for false alarms from outliers, where few columns show them
 LONE_CARE, LONE, FEW_COLUMNS = 22, 2.5, 2  # and from so few, far apart, that one is accused by name
+SPREAD_CARE, UNEQUAL = 3, 2  # and from a cluster so much wider than the other that it covers it
 RAREST = 0.002  # of the outliers that are allowed for
 
 
@@ -109,7 +110,7 @@ def weights(study):
     laws = study.laws
     common = PER_DEPARTURE ** (np.clip(max(law.departures for law in laws), 1, 4) - 2)
     outlying = [(law, law.outlier_rate * study.n < LONE) for law in laws if law.outlier_rate]
-    care = common
+    care = common * (SPREAD_CARE if any(law.spread_ratio > UNEQUAL for law in laws) else 1)
     if any(law.columns <= SOME_COLUMNS and not lone for law, lone in outlying):
         care *= OUTLIER_CARE
     # An outlier that looks like the other cluster in many columns is as good as discordant.
