@@ -40,9 +40,10 @@ BEYOND = [
     "negative binomial",
     "multivariate t5",
     "20% missing",
+    "batches",
 ]
 # No choice in the method was made with these in view.
-UNSEEN = ["Weibull", "unlogged", "ratings", "proportions", "ceiling", "batches"]
+UNSEEN = ["Weibull", "unlogged", "ratings", "proportions", "ceiling"]
 NORMAL_SCORES = np.linspace(-7, 7, 14 * 2**14 + 1)
 
 

@@ -198,3 +198,15 @@ def test_dependent_clusterings_without_a_shared_boundary_say_what_was_tested():
     result = fastclq.compare(measure(in_x), measure(in_y, 1))
     assert (result.verdict, result.relation, result.visible) == ("differ", "partly shared", 0)
     assert result.discordant == [] and "agree best: X1 against X2, and Y" in result.reason
+
+
+def test_strays_from_a_third_cluster_are_no_swaps():
+    """Around a middle cluster, noise takes some of its subjects one way in X and another in Y."""
+    rng, means = (
+        np.random.default_rng(0),
+        4.2 * np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]]),
+    )
+    for _ in range(3):
+        x, y = means[rng.integers(5, size=40_000)] + rng.standard_normal((2, 40_000, 2))
+        result = fastclq.compare(x, y, n_clusters=5)
+        assert result.pvalue > 0.001 and result.discordant == []

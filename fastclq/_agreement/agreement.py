@@ -12,7 +12,7 @@ from .._clustering.clustering import Clustering, Codes, Subjects
 from .boundary import PLAIN_EXCESS, Boundary
 from .common import Common, by_labels, by_overlap, crosstab
 from .pooling import TRUNCATION, pooled_limits, pooled_pvalue, pvalue_from_limit
-from .scores import across, far_from_centre
+from .scores import across, far_from_centre, log_odds_against
 
 # So many subjects may be discordant under the best fit, beyond the tolerance, or be opposite
 # beyond what it expects, before a test that does not reject is too weak to vouch for the views.
@@ -220,10 +220,23 @@ class Agreement:
             trusted = (self.labels >= 0) & ~(by_x & by_y) & self.placed
             home[trusted] = self.labels[trusted]
             rival[trusted] = np.select([by_x, by_y], self.groups, self.labels)[trusted]
+        elif len(self._shared) > 3:
+            home[self._from_a_third(differing[home[differing] >= 0])] = -1
         for view in self.views:
             for rows in view.atypical.values():
                 home[rows] = -1
         return home, rival
+
+    def _from_a_third(self, rows: Subjects) -> Subjects:
+        """Those of these opposite subjects that a third group explains best, and well enough for
+        chance to give one. Noise took them out of it one way in X and another in Y.
+        """
+        assert self.common is not None
+        both = zip(self.views, (self.common.of_x, self.common.of_y), strict=True)
+        odds = np.add(*(log_odds_against(*each, len(self.common.shared), rows) for each in both))
+        best = odds.argmin(axis=0)
+        third = (best != self.groups[0][rows]) & (best != self.groups[1][rows])
+        return rows[third & (odds.min(axis=0) < math.log(self.n))]
 
     def _disputed_pairs(self) -> list[list[int]]:
         """A boundary that nobody crosses needs no fit, unless it is the only one."""

@@ -51,6 +51,16 @@ def across(
     return scores
 
 
+def log_odds_against(view: Clustering, groups: Codes, count: int, rows: Subjects) -> Floats:
+    """A row for each of `count` groups: each subject's cluster against that group's likeliest."""
+    own, found = view.codes[rows], np.full((count + 1, len(rows)), np.inf)
+    for cluster, group in enumerate(groups.tolist()):
+        distances = view.distances[np.minimum(cluster - (cluster > own), len(groups) - 2), rows]
+        odds = np.where(own == cluster, 0, distances * view.separation[own, cluster])
+        np.minimum(found[group], odds, out=found[group])
+    return found[:count]
+
+
 def _lined_up(parts: list[Floats]) -> list[Floats]:
     """Scale several clusters' distances to one median, so that together they have one mode."""
     if len(parts) == 1:
