@@ -97,7 +97,7 @@ class Mixture:
         counts = self.table.take(cells).astype(np.float64)
         self.posterior = Posterior(margins, prior, rows, columns, counts, coarse)
 
-    @property
+    @cached_property
     def overlap(self) -> float:
         """The subjects that noise alone would put in opposite clusters, without any model."""
         return max(sum(axis.count_overlap() for axis in self.axes), 0)

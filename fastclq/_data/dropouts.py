@@ -61,9 +61,9 @@ def _dropping_out(cells: Floats) -> Mask:
     clues = _standardised(np.copysign(sizes, cells), present)
     rising = np.sort(np.where(other, sizes, np.inf), axis=0)
     ranks = (LOW * other.sum(axis=0)).astype(np.intp)
-    low = other & (sizes <= rising[ranks, np.arange(len(able))])
+    rest = other & shown
+    low = rest & (sizes <= rising[ranks, np.arange(len(able))])
 
-    low, rest = low & shown, other & shown
     foretold = _predicted(_standardised(zero * 1.0, zero | rest), clues)
     able &= (_contrast(zero, rest) * foretold).sum(axis=0) < FORETOLD
     values = _standardised(sizes, other)
