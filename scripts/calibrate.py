@@ -52,11 +52,12 @@ PER_DEPARTURE = 0.55
 CLEAR, FAR_APART = 2.6, 3.7  # lengths, from which a suspect can be named, and surely is
 # The worth of power where the clusters are close, are clear, and are far apart in many columns.
 GAUSSIAN_WORTH, OTHER_WORTH = (7, 51, 51), (0.2, 3, 4)
+ONE_COLUMN = 0.1  # of that worth, far apart in single columns, where an outlier is a swap's double
 # Under other noise a lone suspect may be a tail, and the worse fault is to miss many: that worth is
 # for USUAL discordant subjects, and goes as a power of their number, up to MANY.
 USUAL, MANY, GROWTH = 4.5, 10, 1.5
 OUTLIER_CARE, SOME_COLUMNS = 4, 4  # for false alarms from outliers, where few columns show them
-LONE_CARE, LONE, FEW_COLUMNS = 22, 2.5, 2  # and from so few, far apart, that one is accused by name
+LONE_CARE, LONE, FEW_COLUMNS = 26, 2.5, 2  # and from so few, far apart, that one is accused by name
 SPREAD_CARE, UNEQUAL = 3, 2  # and from a cluster so much wider than the other that it covers it
 RAREST = 0.002  # of the outliers that are allowed for
 
@@ -114,14 +115,16 @@ def weights(study):
     if any(law.columns <= SOME_COLUMNS and not lone for law, lone in outlying):
         care *= OUTLIER_CARE
     # An outlier that looks like the other cluster in many columns is as good as discordant.
-    if any(
-        lone and law.length > FAR_APART and law.columns <= FEW_COLUMNS for law, lone in outlying
-    ):
-        care = LONE_CARE * min(common, 1)
+    alone = [law.columns for law, lone in outlying if lone and law.length > FAR_APART]
+    if alone and min(alone) <= FEW_COLUMNS:
+        care = LONE_CARE * min(common, 1) / min(alone)
     clear = study.exact or any(law.length > CLEAR for law in laws)
     plain = all(law.length > FAR_APART and law.columns > FEW_COLUMNS for law in laws)
     rank = int(clear) + plain
-    return care, GAUSSIAN_WORTH[rank] if study.gaussian else common * OTHER_WORTH[rank]
+    if not study.gaussian:
+        return care, common * OTHER_WORTH[rank]
+    blind = not study.exact and all(law.length > FAR_APART and law.columns == 1 for law in laws)
+    return care, GAUSSIAN_WORTH[rank] * (ONE_COLUMN if blind else 1)
 
 
 def statistics_of(draws, features):
