@@ -16,7 +16,7 @@ from ._results import MeanEstimate, TestResult
 from ._simulate import simulate
 from ._stream import BoundedResult, Stream
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
 
 __all__ = [
     "BoundedResult",

@@ -137,7 +137,7 @@ class Comparison:
             list(split.sizes) if split else [] for split in (self.x_split, self.y_split)
         )
         table.index, table.columns = table.index.astype(object), table.columns.astype(object)
-        return table.loc[rows, columns]
+        return table.reindex(index=rows, columns=columns)
 
     @cached_property
     def boundaries(self) -> pd.DataFrame:

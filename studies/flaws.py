@@ -60,6 +60,22 @@ def zero_inflation(rng):
     return *(counts * (rng.random(counts.shape) > rng.uniform(0.1, 0.3))), [], {}
 
 
+def filled_in(rng):
+    """Missing cells in a few columns were given their column's mean or median."""
+    z, columns = _clusters(rng), rng.integers(2, 7)
+    fill, rate = (np.mean, np.median)[rng.integers(2)], rng.uniform(0.03, 0.15)
+    views = (_measured(rng, z, columns, rng.uniform(3, 5)) for _ in "xy")
+    return *(np.where(rng.random(v.shape) < rate, fill(v, axis=0), v) for v in views), [], {}
+
+
+def one_box_ticked(rng):
+    """Ratings from 1 to 5, of which a few respondents give the same throughout."""
+    z, columns, rate = _clusters(rng), rng.integers(8, 25), rng.uniform(0.01, 0.05)
+    views = np.rint([3 + 0.8 * _measured(rng, z, columns, 3.5) for _ in "xy"]).clip(1, 5)
+    careless = rng.random((2, len(z), 1)) < rate
+    return *np.where(careless, rng.integers(1, 6, careless.shape), views), [], {}
+
+
 def binary_items(rng):
     z = _clusters(rng)
     errors = rng.random((len(z), rng.integers(2, 6))) < rng.uniform(0.04, 0.15)
@@ -100,6 +116,7 @@ def tiny_cluster(rng):
 CASES = [
     group_changes_sides, mixtures_beside_a_swap, rows_of_zeros, dropouts, zero_inflation,
     binary_items, rare_outliers, repeated_rows, flat_cluster, below_detection, tiny_cluster,
+    filled_in, one_box_ticked,
 ]  # fmt: skip
 
 

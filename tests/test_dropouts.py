@@ -1,11 +1,11 @@
-"""Zeros are read as missing where they are dropouts, and nowhere else. Simulated."""
+"""Zeros and fills are read as missing where they are dropouts, and nowhere else. Simulated."""
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import fastclq
-from fastclq._data.dropouts import with_dropouts_missing
+from fastclq._clustering.dropouts import with_dropouts_missing
 from fastclq._data.inputs import as_view
 
 
@@ -38,6 +38,10 @@ def failed_samples(rng, n, p):
     return counts(rng, n, p) * (np.arange(n) % 10 > 0)[:, None]
 
 
+def measured(rng, n, p):
+    return 10 + 2 * rng.choice([-1, 1], (n, 1), p=[0.6, 0.4]) + rng.standard_normal((n, p))
+
+
 TRUE_ZEROS = {
     "noise": lambda rng, n, p: rng.poisson(1.5, (n, p)),
     "genotypes": lambda rng, n, p: rng.binomial(2, rng.uniform(0.1, 0.9, (3, p))[np.arange(n) % 3]),
@@ -46,6 +50,8 @@ TRUE_ZEROS = {
     "below a limit": below_a_limit,
     "markers": markers_of_a_third_cluster,
     "failed samples": failed_samples,
+    "rounded": lambda rng, n, p: measured(rng, n, p).round(1),
+    "clipped": lambda rng, n, p: measured(rng, n, p).clip(7, 13),
 }
 
 
@@ -65,6 +71,26 @@ def test_dropouts_become_missing_cells(p, factor):
     view, sentence = with_dropouts_missing(as_view(x, "x"))
     np.testing.assert_array_equal(view.matrix, np.where(x == 0, np.nan, x))
     assert f"In {p} columns of x" in sentence and not np.isnan(x).any()
+
+
+FILLS = {"mean": np.mean, "median": np.median, "sentinel": lambda x, axis: -5.0}
+
+
+@pytest.mark.parametrize("fill", FILLS)
+@pytest.mark.parametrize("p", [2, 5, 60])
+def test_values_that_were_filled_in_become_missing_cells(fill, p):
+    rng = np.random.default_rng(0)
+    x, lost = measured(rng, 5000, p), rng.random((5000, p)) < 0.05
+    view, sentence = with_dropouts_missing(as_view(np.where(lost, FILLS[fill](x, axis=0), x), "x"))
+    np.testing.assert_array_equal(view.matrix, np.where(lost, np.nan, x))
+    assert "a value that is repeated" in sentence
+
+
+def test_a_true_heap_inside_the_scale_stays():
+    """Small changes are recorded as none, and go with small changes in the other columns."""
+    rng = np.random.default_rng(0)
+    x = np.arange(2000)[:, None] % 3 * [1.0, 1, 1] + rng.standard_normal((2000, 3))
+    assert not with_dropouts_missing(as_view(x * (abs(x) > 0.5), "x"))[1]
 
 
 @pytest.mark.parametrize("p", [4, 12])  # the wider is normalised too

@@ -23,7 +23,9 @@ def results(case, draws):
         flaws.rows_of_zeros,
         flaws.dropouts,
         flaws.zero_inflation,
+        flaws.filled_in,
         flaws.binary_items,
+        flaws.one_box_ticked,
         flaws.rare_outliers,
         flaws.repeated_rows,
     ],
@@ -70,6 +72,17 @@ def test_atypical_subjects_are_listed_with_their_cause():
         "far out in Y",
     ]
     assert "failed in X" in str(result) and "3 subjects belong to no cluster" in result.reason
+
+
+@pytest.mark.parametrize("alike", [False, True])
+def test_rows_of_one_value_fail_unless_the_columns_go_together(alike):
+    rng, z = np.random.default_rng(0), np.arange(300) % 2
+    trait = 2 + 2 * z + 0.4 * rng.standard_normal(300)
+    centres = trait[:, None] if alike else 2 + 2 * ((z[:, None] + np.arange(10)) % 2)
+    x = np.rint(centres + (0.3 if alike else 0.8) * rng.standard_normal((300, 10))).clip(1, 5)
+    x[:4] = 3
+    causes = fastclq.compare(x, z == 1).subjects["cause"]
+    assert np.flatnonzero(causes == "failed in X").tolist() == ([] if alike else [0, 1, 2, 3])
 
 
 def test_a_lone_stranger_is_listed_even_without_clusters():

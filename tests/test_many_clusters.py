@@ -82,7 +82,52 @@ def test_clusters_that_cross_inside_a_shared_group_are_each_views_own():
 def test_a_cluster_of_poor_samples_is_on_neither_side():
     result = fastclq.compare(measure(np.where(np.arange(600) < 60, 5, GROUPS)), measure(GROUPS, 1))
     assert (result.verdict, result.discordant) == ("consistent", [])
-    assert "leaves out 60 subjects" in result.reason
+    assert "leaves out 60 subjects" in result.reason and 0.1 < result.share_interval[1] < 0.12
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(60, "consistent"), (100, "undetermined")])
+@pytest.mark.parametrize("shared", [0.05, 0.2])  # fewer and more than chance gives
+def test_each_views_poor_samples_are_not_one_group(size, verdict, shared):
+    rows, start = np.arange(600), round(size * (1 - shared))
+    in_x = np.where(rows < size, 5, GROUPS)
+    in_y = np.where((start <= rows) & (rows < start + size), 5, GROUPS)
+    result = fastclq.compare(measure(in_x), measure(in_y, 1))
+    assert (result.verdict, result.discordant) == (verdict, [])
+
+
+def test_small_clusters_that_one_view_pools_do_not_change_sides():
+    """A plate that is off in X holds too few of each cluster for them all to be found."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(330):
+        z = rng.choice(3, 300, p=[0.5, 0.3, 0.2])
+        x, y = (measure(z, seed, 8) for seed in rng.integers(10**6, size=2))
+        x[:30, 5] += 20
+        found.append(fastclq.compare(x, y, workers=1).verdict == "differ")
+    assert_at_most(found, 0.08)
+
+
+@pytest.mark.parametrize("percent", [20, 30, 35, 40])
+def test_more_disagreement_at_one_boundary_is_never_consistent(percent):
+    z = np.arange(1500) % 3
+    sigma = np.where((z < 2) & (np.arange(1500) < 15 * percent), 1 - z, z)
+    result = fastclq.compare(measure(z), measure(sigma, 1))
+    assert result.verdict == ("differ" if percent < 33 else "undetermined")
+    assert result.discordant == np.flatnonzero((z != sigma) & (percent < 33)).tolist()
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_boolean_clustering_is_tabulated_whole(count):
+    z = GROUPS % count
+    result = fastclq.compare(measure(z), z == 0)
+    assert result.crosstab.sum().to_dict() == {True: 600 // count, False: 600 - 600 // count}
+    assert "consistent" in str(result).lower()
+
+
+def test_missing_cells_among_clusters_far_apart():
+    x = measure(GROUPS, apart=200)
+    x[::7, 0] = np.nan
+    result = fastclq.compare(x, swapped(measure(GROUPS, 1), (1, 2)))
+    assert result.discordant == [1, 2] and np.isfinite(result.subjects["x_score"]).all()
 
 
 @pytest.mark.parametrize("count", [2, 3, 6])

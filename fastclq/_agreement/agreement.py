@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._base.threads import map_threads
 from .._clustering.clustering import Clustering, Codes, Subjects
 from .boundary import PLAIN_EXCESS, Boundary
-from .common import Common, by_labels, by_overlap, crosstab
+from .common import LEAST_DIFFERENCE, Common, by_labels, by_overlap, crosstab, kappa
 from .pooling import TRUNCATION, pooled_limits, pooled_pvalue, pvalue_from_limit
 from .scores import across, far_from_centre, log_odds_against
 
@@ -66,6 +66,7 @@ class Agreement:
         self.labels = labels if supervised or labels is None else self._as_groups(labels)
         self._shared = np.zeros([len(common.shared) + 1] * 2, bool)
         self._shared[:-1, :-1] = common.shared  # -1, no group, shares no boundary
+        self._unpool()
         self._home, self._rival = self._places()
 
     @cached_property
@@ -101,6 +102,20 @@ class Agreement:
         rows = np.flatnonzero((self.groups[0] == self.groups[1]) & (self.groups[0] != self.labels))
         return rows[self.parts(self.labels[rows], self.groups[0][rows])]
 
+    @cached_property
+    def sideless(self) -> Subjects:
+        """The subjects in clusters that the other view breaks up, who are in no test."""
+        return np.flatnonzero((np.minimum(*self.groups) < 0) & self.placed)
+
+    def has_exceptions(self, tested: Tested) -> bool:
+        """Whether the views agree at this boundary as a rule, so that the others can be named."""
+        common, pair = self.common, tested[:2]
+        assert common is not None
+        if self._supervised or common.forced:
+            return not common.forced
+        x, y = ((of == pair[0]) | (of == pair[1]) for of in (common.of_x, common.of_y))
+        return kappa(self.table[x][:, y], common.of_x[x], common.of_y[y]) > LEAST_DIFFERENCE
+
     @property
     def unshared(self) -> bool:
         """Whether the boundary that is tested was forced on the views, and is neither's own."""
@@ -128,7 +143,8 @@ class Agreement:
         unfitted = len(self.tested) < len(self.common.pairs)
         low, high = pooled_limits(self._counts, [t.boundary.limits for t in self.tested], unfitted)
         high = max(high, self._beyond_overlap)  # in case the fitted tails are not the true ones
-        high += np.count_nonzero(self._home[self.opposite] < 0)  # atypical, so who can say
+        # Of atypical subjects in opposite clusters, and of those with no side, who can say?
+        high += int(np.count_nonzero(self._home[self.opposite] < 0)) + len(self.sideless)
         if self.pvalue(0) <= 0.025:  # then somebody is discordant, with the interval's confidence
             low = max(low, min(self.share * self.n, 1) / 2)
         return max(low, 0) / self.n, min(high / self.n, max(1 - 1 / len(self.common.shared), 0.5))
@@ -204,6 +220,29 @@ class Agreement:
         table = crosstab(labels, agreed, (labels.max() + 1, len(self.common.shared)))
         clear = table.max(axis=1) > 3 * (table.sum(axis=1) - table.max(axis=1))
         return np.append(np.where(clear, table.argmax(axis=1), -1), -1).astype(np.int16)[labels]
+
+    def _unpool(self) -> None:
+        """Take from their group a few subjects whom a lesser cluster only pools with its others.
+
+        It belongs to its group on the other view's word alone. If that view puts some of its
+        members elsewhere, and its own can tell them apart, they are a cluster too small to find.
+        """
+        assert self.common is not None
+        of, few = (self.common.of_x, self.common.of_y), max(LARGE_SHARE * self.n, LARGE_COUNT)
+        others = self.groups[::-1]
+        for v, (view, table) in enumerate(zip(self.views, (self.table, self.table.T), strict=True)):
+            if len(of[v]) == len(self.common.shared):
+                continue
+            by_group = table @ (of[1 - v][:, None] == np.arange(len(self.common.shared)))
+            within = by_group[np.arange(len(table)), of[v]] * (of[v] >= 0)
+            for k, group in np.argwhere((by_group > 1) & (by_group <= few)).tolist():
+                if of[v][k] in (-1, group) or within[k] == within[of[v] == of[v][k]].max():
+                    continue
+                rows = np.flatnonzero(view.codes == k)
+                members, peers = (rows[others[v][rows] == each] for each in (group, of[v][k]))
+                if view.tells_apart(members, peers):
+                    self.groups[v] = self.groups[v].copy()
+                    self.groups[v][members] = -1
 
     def _places(self) -> tuple[Codes, Codes]:
         """Each subject's group, or -1; and the one other that it may belong to, or its own.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._clustering.clustering import Clustering, Codes
 from .._data.view import Floats
+from .independence import large_sample_pvalue
 
 Table = NDArray[np.intp]
 
@@ -17,9 +18,12 @@ Table = NDArray[np.intp]
 # clearest will do, down to where a fifth of the subjects fall on the wrong side.
 CLEAR_SEPARATION, LEAST_SEPARATION = 3.0, 1.7
 BY_CHANCE = 5  # standard errors: shuffled labels stay closer 99 times in 100
-# Two clusters are one group to the other view if it sorts them alike but for this share. So a
-# boundary that a third of its subjects cross is no longer the same boundary.
+# Two clusters are one group to the other view if it sorts them alike but for this share. At a
+# boundary that a third of its subjects cross, none of them is an exception.
 LEAST_DIFFERENCE = 1 / 3
+# Splits that agree but loosely still go together, if they depend on each other at this level and
+# have this `kappa`.
+LOOSE_LEVEL, LOOSE_KAPPA = 0.01, 0.15
 LARGE_CLUSTER = 0.25  # of the subjects: too many to leave out of the test
 
 
@@ -75,6 +79,27 @@ def by_overlap(table: Table) -> Common:
     return Common(rank[of_x], rank[of_y], ~np.eye(count, dtype=bool), forced=forced)
 
 
+def kappa(table: Table, of_x: NDArray[Any], of_y: NDArray[Any]) -> float:
+    """Cohen's, for the clusters' groups: 0 if the views agree as by chance, and 1 if fully."""
+    shares, same = table / max(table.sum(), 1), of_x[:, None] == of_y
+    by_chance = shares.sum(axis=1) @ same @ shares.sum(axis=0)
+    return float((shares[same].sum() - by_chance) / max(1 - by_chance, 1e-300))
+
+
+def has_loose_splits(table: Table, common: Common) -> bool:
+    """Whether a group's clusters in X go with its clusters in Y, too loosely to have been paired.
+
+    Only splits that cross independently are surely each view's own.
+    """
+    inner = (table[common.of_x == k][:, common.of_y == k] for k in range(len(common.shared)))
+    divided = [each for each in inner if min(each.shape) > 1]
+    return any(
+        large_sample_pvalue(each) * len(divided) < LOOSE_LEVEL
+        and kappa(each, *_nearest_halves(each)) > LOOSE_KAPPA
+        for each in divided
+    )
+
+
 def _alike(table: Table) -> Table:
     """Number the rows, giving one number to those whose subjects fall alike over the columns."""
     sizes = np.maximum(table.sum(axis=1), 1)
@@ -113,13 +138,24 @@ def _matched(table: Table) -> tuple[Table, Table]:
     residuals, count = _residuals(table), 0
     while residuals.max() > 0:
         i, j = np.unravel_index(residuals.argmax(), table.shape)
-        rows[i] = columns[j] = count
-        residuals[i] = residuals[:, j] = 0
-        count += 1
+        residuals[i, j] = 0
+        if count == 0 or _belong_together(table, i, j):
+            rows[i] = columns[j] = count
+            residuals[i] = residuals[:, j] = 0
+            count += 1
     return (
         np.where(rows < 0, columns[np.where(columns >= 0, table, -1).argmax(axis=1)], rows),
         np.where(columns < 0, rows[np.where(rows >= 0, table.T, -1).argmax(axis=1)], columns),
     )
+
+
+def _belong_together(table: Table, i: np.intp, j: np.intp) -> bool:
+    """Two clusters that are each view's own, as of its poor samples, share some by chance."""
+    if 2 * table[i, j] > min(table[i].sum(), table[:, j].sum()):
+        return True
+    rows, columns = 1 * (np.arange(len(table)) == i), 1 * (np.arange(table.shape[1]) == j)
+    dependent = large_sample_pvalue(_summed(table, rows, columns)) < LOOSE_LEVEL
+    return dependent and kappa(table, rows, columns) > LOOSE_KAPPA
 
 
 def _nearest_halves(table: Table) -> tuple[Table, Table]:

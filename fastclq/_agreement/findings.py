@@ -81,13 +81,12 @@ class Findings:
             self.discordance[rows] = chances
         opposite = agreement.opposite
         self.status[self.discordance >= UNLIKELY] = self.status[opposite] = UNCERTAIN
-        if agreement.common.of_x.min() < 0 or agreement.common.of_y.min() < 0:
-            self._mark(np.flatnonzero(np.minimum(*agreement.groups) < 0), UNCERTAIN, SPREAD)
+        self._mark(agreement.sideless, UNCERTAIN, SPREAD)
         if not related:
             return  # no subject is the exception
         if pvalue <= alpha:
             for tested in agreement.tested:
-                if not agreement.common.forced:
+                if agreement.has_exceptions(tested):
                     self.status[self._likely(tested)] = DISCORDANT
                 self.moves += self._moves(tested)
         for move in self.moves:

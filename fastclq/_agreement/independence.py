@@ -21,22 +21,28 @@ def independence_pvalue(table: NDArray[np.intp], seed: int) -> float:
     table = table[table.any(axis=1)][:, table.any(axis=0)]
     if min(table.shape) < 2:
         return 1.0
-    rows, columns = table.sum(axis=1), table.sum(axis=0)
-    found = _entropy(table).sum()
-    statistic = 2 * (found - _entropy(rows).sum() - _entropy(columns).sum() + _entropy(rows.sum()))
-    # In sparse tables G runs up to a fifth above chi-square, whose cube root is close to normal.
-    degrees = (len(rows) - 1) * (len(columns) - 1)
-    variance = 2 / (9 * degrees)
-    z = (np.cbrt(statistic / degrees / 1.2) - 1 + variance) / math.sqrt(variance)
-    if (tail := math.erfc(z / math.sqrt(2)) / 2) < BEYOND_DRAWS:
+    if (tail := large_sample_pvalue(table)) < BEYOND_DRAWS:
         return tail
 
     from scipy.stats import random_table
 
-    margins = sorted([sorted(rows), sorted(columns)])  # so that the order of the views is nothing
+    margins = sorted(sorted(table.sum(axis=k)) for k in (0, 1))  # in no order of the views
+    found = _entropy(table).sum()
     drawn = random_table(*margins).rvs(DRAWS, random_state=np.random.default_rng(seed))
     reached = np.count_nonzero(_entropy(drawn).sum(axis=(1, 2)) >= found * (1 - 1e-12))
     return float(reached + 1) / (DRAWS + 1)
+
+
+def large_sample_pvalue(table: NDArray[np.intp]) -> float:
+    """By chi-square, erring on the high side."""
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    margins = _entropy(rows).sum() + _entropy(columns).sum() - _entropy(rows.sum())
+    statistic = 2 * (_entropy(table).sum() - margins)
+    # In sparse tables G runs up to a fifth above chi-square, whose cube root is close to normal.
+    degrees = (len(rows) - 1) * (len(columns) - 1)
+    variance = 2 / (9 * degrees)
+    z = (np.cbrt(statistic / degrees / 1.2) - 1 + variance) / math.sqrt(variance)
+    return math.erfc(z / math.sqrt(2)) / 2
 
 
 def _entropy(counts: NDArray[Any]) -> Floats:

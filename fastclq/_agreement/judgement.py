@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from .agreement import Agreement
+from .common import LARGE_CLUSTER, has_loose_splits
 from .findings import MISLABELLED, Findings
 from .independence import independence_pvalue
 from .mixture import NotConvergedError
 from .relation import are_related, relation
 
-NO_CLUSTERS, NO_BOUNDARY, NOT_CONVERGED, TOO_FAINT = range(1, 5)
+NO_CLUSTERS, NO_BOUNDARY, NOT_CONVERGED, TOO_FAINT, BROKEN_UP, LOOSE = range(1, 7)
 
 
 class Judgement:
@@ -63,10 +64,15 @@ class Judgement:
         if not agreement.common.pairs:
             return NO_BOUNDARY
         pvalue = agreement.pvalue(self.tolerance)
-        if pvalue > self.alpha and not agreement.explains(self.tolerance):
+        if pvalue <= self.alpha:
+            if all(t.boundary.rests_on_misfit for t in agreement.tested):
+                return TOO_FAINT
+        elif not agreement.explains(self.tolerance):
             return TOO_FAINT
-        if pvalue <= self.alpha and all(t.boundary.rests_on_misfit for t in agreement.tested):
-            return TOO_FAINT
+        elif len(agreement.sideless) > LARGE_CLUSTER * agreement.n:
+            return BROKEN_UP
+        elif has_loose_splits(agreement.table, agreement.common):
+            return LOOSE
         self.interval = agreement.interval
         self.pvalue, self.share = pvalue, min(agreement.share, self.interval[1])
         self.visible = agreement.visible if are_related(agreement, self.independence) else 0.0

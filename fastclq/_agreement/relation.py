@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._clustering.clustering import Clustering
 from .agreement import Agreement
-from .common import crosstab
+from .common import crosstab, kappa
 from .names import Names
 
 # Clusterings are unrelated unless they plainly depend on each other, or agree more than halfway
@@ -38,10 +38,7 @@ def are_related(agreement: Agreement, independence: float) -> bool:
     assert common is not None
     if independence <= DEPENDENT or common.drawn is not None:
         return True
-    table = agreement.table / agreement.n
-    same = common.of_x[:, None] == common.of_y
-    by_chance = table.sum(axis=1) @ same @ table.sum(axis=0)
-    return not common.forced and table[same].sum() - by_chance > LEAST_KAPPA * (1 - by_chance)
+    return not common.forced and kappa(agreement.table, common.of_x, common.of_y) > LEAST_KAPPA
 
 
 def relation(agreement: Agreement, group_moves: bool) -> str:

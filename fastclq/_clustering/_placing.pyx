@@ -53,7 +53,7 @@ cdef inline double side(const Tile* tile, Py_ssize_t row, Py_ssize_t own,
             parts = tile.if_missing + 3 * (pair * tile.width + gaps[k])
             total, up, down = total + parts[0], up + parts[1], down + parts[2]
         odds = simd_exp(total * tile.separation[i * count + j])
-        total += (up if odds > 1 else down) * (odds - 1 / odds) / (odds + 1 / odds + tile.rivals)
+        total += (odds - 1 / odds) / (odds + 1 / odds + tile.rivals) * (up if odds > 1 else down)
     return total * (1 - 2 * (other < own))
 
 

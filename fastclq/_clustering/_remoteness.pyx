@@ -178,12 +178,15 @@ def causes(typical, cells, const short[::1] codes, const double[:, ::1] found):
     cdef const double[::1] fences = typical.fences
     cdef signed char[::1] out = decided
     cdef bint drops_out = typical.drops_out, empty_fails = typical.empty_fails
+    cdef bint constant_fails = typical.constant_fails
     cdef Remoteness own
     cdef Py_ssize_t i
     with nogil:
         for i in range(rows.n):
             own = Remoteness(found[0, i], found[1, i], found[2, i], found[3, i])
             if (drops_out and own.has_dropout) or (empty_fails and own.zeros == rows.p):
+                out[i] = FAILED
+            elif constant_fails and own.total > 0 and is_constant(&rows, i):
                 out[i] = FAILED
             elif not (is_beyond(own, &fences[0])
                       and is_beyond(measure_nearest(&rows, i, &laws), &fences[0])):

@@ -65,6 +65,26 @@ cdef Py_ssize_t point_mass(const Py_ssize_t* edges, Py_ssize_t count) noexcept n
     return top if most >= POINT_MASS else -1
 
 
+def lone_masses(columns):
+    """For each column, which lies in a row: its point mass if no other value is half as common,
+    and otherwise NaN.
+    """
+    cdef const double[:, ::1] rising = np.sort(np.ascontiguousarray(columns))
+    cdef Py_ssize_t n = rising.shape[1], fewest = FEWEST_VALUES, j, count, top
+    cdef Py_ssize_t[::1] edges = np.empty(n + 1, np.intp)
+    found = np.full(rising.shape[0], np.nan)
+    cdef double[::1] masses = found
+    with nogil:
+        for j in range(rising.shape[0]):
+            count = find_runs(&rising[j, 0], n, &edges[0])
+            while count and rising[j, edges[count - 1]] != rising[j, edges[count - 1]]:
+                count -= 1
+            top = point_mass(&edges[0], count) if count >= fewest else -1
+            if top >= 0 and longer_runs(&edges[0], count, (edges[top + 1] - edges[top]) / 2.0) == 1:
+                masses[j] = rising[j, edges[top]]
+    return found
+
+
 cdef double spread(const double* column, const double* rising, Py_ssize_t* edges, Py_ssize_t count,
                    const Py_ssize_t[::1] shuffled, double* shifts) except -1:
     """Returns the shifts' standard deviation. A gap over twice as wide as those beside it is no

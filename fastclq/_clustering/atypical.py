@@ -33,6 +33,7 @@ class Typical:
     fences: Floats  # for the sum of squared gaps, and the largest
     empty_fails: bool  # whether a row of zeros is beyond belief, even where it is near a centre
     drops_out: bool = False  # whether some remote zeros are so plainly dropouts that all must be
+    constant_fails: bool = False  # whether rows of one value are, unless that is their centre
     _ways: dict[int, Floats] = field(default_factory=dict)
 
     def beyond(self, found: Floats) -> NDArray[np.bool_]:
@@ -80,7 +81,22 @@ def learn_typical(sample: Sample, n: int) -> tuple[Typical, Floats]:
         zeros = np.sort(found[3, ~empty])
         share = max(zeros.sum() / len(zeros), zeros[int(TAIL_LEVEL * len(zeros))]) / width
         typical = replace(typical, empty_fails=bool(n * share**width < FALSE_FLAGS))
-    return typical, found
+    return replace(typical, constant_fails=_too_many_constant(sample.cells, found[0] > 0)), found
+
+
+def _too_many_constant(cells: Floats, off_centre: NDArray[np.bool_]) -> bool:
+    """Whether rows of one value, as from a respondent who ticks one box throughout, are more than
+    the likeness of the other rows' cells would give, by a bound on Poisson's tail.
+    """
+    width = cells.shape[1]
+    if width < 3 or not (cells[:, 0] == cells[:, -1]).any():
+        return False
+    alike = np.count_nonzero(cells[:, 1:] == cells[:, :1], axis=1) / (width - 1)
+    count = int(np.count_nonzero((alike == 1) & off_centre))
+    expected = (alike[alike < 1] ** (width - 1)).sum() + 1e-300
+    if expected > MOST_FLAGGED * len(cells):
+        return False  # the columns go together, and the constant rows hide how closely
+    return count * math.log(expected) - math.lgamma(count + 1) < math.log(FALSE_FLAGS)
 
 
 def without_atypical(

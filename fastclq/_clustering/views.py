@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from .._base.threads import map_threads
 from .._data.counts import normalized
 from .._data.dask import is_dask
-from .._data.dropouts import with_dropouts_missing
 from .._data.labels import Groups
 from .._data.repeats import distinct_rows
 from .._data.view import View
 from .clustering import Clustering
+from .dropouts import with_dropouts_missing
 from .found import find_clusters
 from .labelled import exact_clusters, given_clusters, labelled_clusters
 from .requests import Request

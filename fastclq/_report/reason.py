@@ -21,6 +21,11 @@ OBSTACLES = {
     "so there is no test. Check the views for tied or extreme values.",
     judged.TOO_FAINT: "Many subjects fall in different clusters, but the clusters overlap too "
     "much to tell whether noise explains that.",
+    judged.BROKEN_UP: "Over a quarter of the subjects are in clusters that the other view breaks "
+    "up, and cannot be tested. The others show no disagreement.",
+    judged.LOOSE: "Inside a group that they share, both views have clusters that go together, but "
+    "only loosely. Either they follow different traits, or a third or more of those subjects "
+    "differ. The other boundaries show no disagreement.",
 }
 
 

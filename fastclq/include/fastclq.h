@@ -12,7 +12,7 @@
 
 #define FASTCLQ_VERSION_MAJOR 0
 #define FASTCLQ_VERSION_MINOR 3
-#define FASTCLQ_VERSION_PATCH 1
+#define FASTCLQ_VERSION_PATCH 2
 
 #ifdef __cplusplus
 extern "C" {

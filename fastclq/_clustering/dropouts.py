@@ -1,7 +1,8 @@
-"""Zeros that say only that a measurement failed, which are better read as missing.
+"""Cells that say only that a measurement failed, which are better read as missing.
 
-A true zero is its column's lowest value, so the rest of its row should look at least as low as do
-the rows with small values above zero. The rows of dropouts look like anybody's.
+They hold zero, or a value that was filled in for them and so heaps up. Where such a value is true,
+the rest of its row looks as it does beside the values near it. The rows of dropouts look like
+anybody's.
 """
 
 import math
@@ -10,15 +11,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import Floats
-from .tally import WIDE
-from .view import View
+from .._data.tally import WIDE
+from .._data.view import Floats, View
+from ._ties import lone_masses
 
-GLANCE, SAMPLE = 200, 4000  # rows: to see whether there are zeros, and to judge them
+GLANCE, SAMPLE = 400, 4000  # rows: to see whether there are zeros or heaps, and to judge them
 FEWEST_ZEROS, MOST_ZEROS = 3, 0.5  # in a column: a number, and a share
 FEWEST_COLUMNS = 2  # one column's zeros may be all that shows a cluster
 LOW = 1 / 3  # the share of a column's other values that count as small
-PLAINLY = 4.5  # standard errors
+LIKELY, PLAINLY = 2.5, 4.5  # standard errors
 MOSTLY = 0.5  # of the way from the rows of small values to the average row
 FORETOLD = 1.0  # zeros whose rows lie this many standard deviations from the rest mark a group
 
@@ -32,30 +33,43 @@ def with_dropouts_missing(view: View) -> tuple[View, str]:
     """
     if not FEWEST_COLUMNS <= view.p < WIDE:
         return view, ""
-    if np.count_nonzero(view.few_rows(slice(GLANCE)) == 0) < FEWEST_COLUMNS * FEWEST_ZEROS:
+    first = view.few_rows(slice(GLANCE))
+    has_zeros = np.count_nonzero(first == 0) >= FEWEST_COLUMNS * FEWEST_ZEROS
+    if not has_zeros and np.isnan(lone_masses(first.T)).all():
         return view, ""
-    columns = _dropping_out(view.few_rows(slice(0, None, -(-view.n // SAMPLE))))
-    if not columns.any():
+    cells = view.few_rows(slice(0, None, -(-view.n // SAMPLE)))
+    heaps = lone_masses(cells.T)
+    heaped = np.isfinite(heaps)
+    fills = np.where(_dropping_out(cells, heaps == 0), 0, np.nan)
+    if heaps[heaped].any():
+        shifted = _with_gaps(fills, cells) - np.where(heaped, heaps, 0)
+        fills = np.where(_dropping_out(shifted, heaped) & heaped & (fills != 0), heaps, fills)
+    found = fills[~np.isnan(fills)]
+    if len(found) == 0:
         return view, ""
-    return view.recoded(partial(_with_gaps, columns)), (
-        f"In {np.count_nonzero(columns)} columns of {view.name}, zeros were read as missing: the "
-        "rest of their rows shows that they are dropouts, and not low values."
+    what = "a value that is repeated was" if found.any() else "zeros were"
+    return view.recoded(partial(_with_gaps, fills)), (
+        f"In {len(found)} column{'s' * (len(found) > 1)} of {view.name}, {what} read as missing: "
+        "the rest of those rows shows that the cells failed or were filled in."
     )
 
 
-def _with_gaps(columns: Mask, cells: Floats) -> Floats:
-    return np.where(columns & (cells == 0), np.nan, cells)
+def _with_gaps(fills: Floats, cells: Floats) -> Floats:
+    return np.where(cells == fills, np.nan, cells)
 
 
-def _dropping_out(cells: Floats) -> Mask:
+def _dropping_out(cells: Floats, heaped: Mask) -> Mask:
+    """The columns whose zeros are dropouts. Among values of both signs, those must be `heaped`."""
     zero, above, below = cells == 0, cells > 0, cells < 0
     other = above | below
     present, shown = zero | other, other.sum(axis=1)[:, None] > other
     zero &= shown  # where the rest of the row is zeros too, as in a failed sample, it shows nothing
     zeros = np.count_nonzero(zero, axis=0)
     able = (zeros >= FEWEST_ZEROS) & (zeros <= MOST_ZEROS * present.sum(axis=0))
+    inside = able & heaped & above.any(axis=0) & below.any(axis=0)
     able &= above.any(axis=0) != below.any(axis=0)
-    if np.count_nonzero(able) < FEWEST_COLUMNS or not np.isfinite(cells[other]).all():
+    few = np.count_nonzero(able) < FEWEST_COLUMNS
+    if (few and not inside.any()) or not np.isfinite(cells[other]).all():
         return np.zeros_like(able)
     sizes = np.where(other, np.sqrt(abs(cells)), 0)  # so that a long tail has no great say
     clues = _standardised(np.copysign(sizes, cells), present)
@@ -65,16 +79,23 @@ def _dropping_out(cells: Floats) -> Mask:
     low = rest & (sizes <= rising[ranks, np.arange(len(able))])
 
     foretold = _predicted(_standardised(zero * 1.0, zero | rest), clues)
-    able &= (_contrast(zero, rest) * foretold).sum(axis=0) < FORETOLD
+    unforeseen = (_contrast(zero, rest) * foretold).sum(axis=0) < FORETOLD
+    able, inside = able & unforeseen, inside & unforeseen
     values = _standardised(sizes, other)
     able &= values.any(axis=0)
     predicted = _predicted(values, clues)
-    terms, all_told = ((_contrast(each, low) * predicted)[:, able] for each in (zero, rest))
-    by_row = terms.sum(axis=1)
-    if not by_row.sum() > max(PLAINLY * math.sqrt(by_row @ by_row), MOSTLY * all_told.sum()):
-        return np.zeros_like(able)
-    able[able] = terms.sum(axis=0) > 0
-    return able & (np.count_nonzero(able) >= FEWEST_COLUMNS)
+
+    def plainly(first: Mask, second: Mask, columns: Mask, errors: float) -> bool:
+        """Whether the first cells' rows foretell greater sizes than the second's."""
+        by_row = (_contrast(first, second) * predicted) @ columns
+        all_told = (_contrast(rest, low) * predicted).sum(axis=0) @ columns
+        return bool(by_row.sum() > max(errors * math.sqrt(by_row @ by_row), MOSTLY * all_told))
+
+    # Zeros at the end of the scale are true until shown not to be, and a heap inside it is not.
+    inside &= not plainly(rest, zero, inside, LIKELY)
+    able &= plainly(zero, low, able, PLAINLY)
+    able &= (_contrast(zero, low) * predicted).sum(axis=0) > 0
+    return inside | able & (np.count_nonzero(able) >= FEWEST_COLUMNS)
 
 
 def _standardised(values: Floats, among: Mask) -> Floats:
