@@ -108,12 +108,12 @@ def compare(
     clustered = cluster_views(requests, recorded, normalize, seed)
 
     views, recorded = clustered.views, clustered.labels
-    codes = None if recorded is None else recorded.codes
+    codes, rare = (None, None) if recorded is None else (recorded.codes, recorded.rare)
     if recorded is not None and one_view:
         views = [views[0], exact_clusters(recorded.codes, recorded.names)]
     free = not requests[0].has_clusters, not requests[-1].has_clusters
     supervised, workers = codes is not None and all(free), joined.views[0].workers
-    agreement = Agreement(views[0], views[1], flexible, workers, codes, supervised)
+    agreement = Agreement(views[0], views[1], flexible, workers, codes, supervised, rare)
     require_subjects(agreement.n, " with enough values in both views")
     judgement = Judgement(agreement, alpha, tolerance, seed)
 
@@ -121,7 +121,7 @@ def compare(
     names = name_clusters(agreement, free if codes is None else (False, False))
     boundaries = boundary_rows(agreement, names, judgement.findings.status == DISCORDANT)
     sentences = [reason(judgement, names, boundaries, one_view)]
-    if judgement.obstacle == NO_CLUSTERS:
+    if judgement.obstacle == NO_CLUSTERS and recorded is None:
         sentences += advice(requests, views)
     return Comparison(
         verdict=judgement.verdict,

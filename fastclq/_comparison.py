@@ -132,12 +132,17 @@ class Comparison:
     @cached_property
     def crosstab(self) -> pd.DataFrame:
         """The number of subjects in each of X's clusters (rows) and Y's (columns)."""
+        import pandas as pd
+
         table = self.subjects.groupby(["x_cluster", "y_cluster"], observed=False).size().unstack()
         rows, columns = (
             list(split.sizes) if split else [] for split in (self.x_split, self.y_split)
         )
-        table.index, table.columns = table.index.astype(object), table.columns.astype(object)
-        return table.reindex(index=rows, columns=columns)
+        every = table.index.tolist()  # in which True and 1 are one name
+        table = table.iloc[list(map(every.index, rows)), list(map(every.index, columns))]
+        table.index = pd.Index(rows, dtype=object, name="x_cluster", tupleize_cols=False)
+        table.columns = pd.Index(columns, dtype=object, name="y_cluster", tupleize_cols=False)
+        return table
 
     @cached_property
     def boundaries(self) -> pd.DataFrame:

@@ -167,7 +167,8 @@ def match(
         view, note = normalized(view, normalize)
         notes += [note] if note else []
         profiles.append(as_profiles(view, seed))
-    has = np.array([(at >= 0) & p.present[at] for p, at in zip(profiles, joined.rows, strict=True)])
+    states = [(p.present[at], p.failed[at]) for p, at in zip(profiles, joined.rows, strict=True)]
+    has, failed = np.swapaxes(states, 0, 1) & (joined.rows >= 0)
     twos = list(combinations(range(len(names)), 2))
     if (most := max(np.count_nonzero(has[a] & has[b]) for a, b in twos)) < FEWEST_SUBJECTS:
         raise ValueError(
@@ -177,7 +178,7 @@ def match(
 
     level, rows = alpha / EVENTS / len(twos), np.where(has, joined.rows, -1)
     pairs = [check_pair(two, profiles, rows, level, seed, joined.whole[0].workers) for two in twos]
-    subjects = subject_table(pairs, has, ids, names, level)
+    subjects = subject_table(pairs, has, failed, ids, names, level)
     empty = ids[((joined.rows >= 0).sum(axis=0) > 1) & (has.sum(axis=0) < 2)]
     absent = joined.left_out | {"too many missing values": empty.tolist()}
     checked = set(subjects.index) if any(absent.values()) else set()

@@ -123,6 +123,41 @@ def test_a_boolean_clustering_is_tabulated_whole(count):
     assert "consistent" in str(result).lower()
 
 
+@pytest.mark.parametrize("first", [False, True])
+def test_booleans_are_tabulated_against_zeros_and_ones(first):
+    z = 1 * (GROUPS > 0)
+    result = fastclq.compare(measure(z), measure(z, 1), clusters=(z == first, z))
+    assert sorted(result.crosstab.to_numpy().ravel()) == [0, 0, 150, 450]
+
+
+def test_a_label_may_cover_a_small_cluster_too():
+    clusters = np.repeat(list("abc"), [180, 90, 30])
+    labels = np.where(clusters == "b", "B", "A")
+    assert fastclq.compare(clusters, clusters, labels=labels).verdict == "consistent"
+    labels[[0, 299]] = "B"
+    assert fastclq.compare(clusters, clusters, labels=labels).mislabelled == [0, 299]
+
+
+def test_labels_give_no_clusters_to_a_view_without_any():
+    for seed in range(20):
+        result = fastclq.compare(NAMES[GROUPS], measure(GROUPS, seed, 0), labels=GROUPS)
+        assert result.verdict == "undetermined" and "Y shows no" in result.reason
+
+
+@pytest.mark.parametrize(("size", "label"), [(40, None), (1, "elk")])
+def test_a_group_without_a_usable_label_is_no_disagreement(size, label):
+    """It lies off to one side of the first group in X, and of the second in Y."""
+    x, y, labels = measure(GROUPS), measure(GROUPS, 1), NAMES[GROUPS].astype(object)
+    for view, group in (x, 0), (y, 1):
+        view[:size] = measure(np.full(size, group), 2 + group) + 4 * np.eye(6)[5]
+    labels[:size] = label
+    result = fastclq.compare(x, y, labels=labels)
+    assert result.verdict == "consistent" and result.share_interval[1] > size / 600
+    labels[[102, 103, 106, 107]] = None
+    result = fastclq.compare(x, swapped(y, (102, 103), (106, 107)), labels=labels)
+    assert result.discordant == [102, 103, 106, 107]
+
+
 def test_missing_cells_among_clusters_far_apart():
     x = measure(GROUPS, apart=200)
     x[::7, 0] = np.nan

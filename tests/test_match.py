@@ -119,6 +119,16 @@ def test_a_subject_in_one_view_can_be_a_partner(clean):
     assert mended.index.is_unique and mended.loc["s1"].equals(x.loc["s2"])
 
 
+@pytest.mark.parametrize("views", [2, 3])
+def test_failed_samples_are_no_duplicates_of_each_other(clean, views):
+    x = clean[0] + 20
+    x.iloc[[5, 6, 7]] = 0
+    result = fastclq.match(x, *clean[1:views])
+    assert (result.verdict, result.n, result.unmatched) == ("consistent", N, ["s5", "s6", "s7"])
+    assert result.subjects["odd_one_out"].dropna().tolist() == ["x"] * 3
+    assert "s5" in str(result) and result.plot(Figure()).axes
+
+
 def test_a_stranger_is_blamed_and_a_failed_sample_is_not(clean):
     x, y = clean[0].iloc[:-1], clean[1].iloc[:-1].copy()
     y.loc["s5"], y.loc["s6"] = 0, np.nan

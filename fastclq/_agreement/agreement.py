@@ -11,8 +11,9 @@ from .._base.threads import map_threads
 from .._clustering.clustering import Clustering, Codes, Subjects
 from .boundary import PLAIN_EXCESS, Boundary
 from .common import LEAST_DIFFERENCE, Common, by_labels, by_overlap, crosstab, kappa
+from .places import Places
 from .pooling import TRUNCATION, pooled_limits, pooled_pvalue, pvalue_from_limit
-from .scores import across, far_from_centre, log_odds_against
+from .scores import across, far_from_centre
 
 # So many subjects may be discordant under the best fit, beyond the tolerance, or be opposite
 # beyond what it expects, before a test that does not reject is too weak to vouch for the views.
@@ -36,7 +37,9 @@ def is_flexible(noise: str) -> bool:
 
 
 class Agreement:
-    """`labels` are codes of recorded groups. If `supervised`, both views' clusters are those."""
+    """`labels` are codes of recorded groups. If `supervised`, both views' clusters are those,
+    and `rare` marks the subjects whose groups were too small to be among them.
+    """
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Agreement:
         workers: int,
         labels: Codes | None = None,
         supervised: bool = False,
+        rare: NDArray[np.bool_] | None = None,
     ) -> None:
         self.views, self._flexible, self._workers = (x, y), flexible, workers
         self._supervised = supervised
@@ -59,24 +63,14 @@ class Agreement:
             by_labels(x, y, labels) if supervised and labels is not None else by_overlap(self.table)
         )
         self.common = common
-        self.groups = [  # each subject's, by each view
-            np.append(of, np.int16(-1)).take(view.codes)
-            for of, view in ((common.of_x, x), (common.of_y, y))
-        ]
-        self.labels = labels if supervised or labels is None else self._as_groups(labels)
-        self._shared = np.zeros([len(common.shared) + 1] * 2, bool)
-        self._shared[:-1, :-1] = common.shared  # -1, no group, shares no boundary
-        self._unpool()
-        self._home, self._rival = self._places()
+        places = Places(self.views, common, self.table, labels, supervised, rare)
+        self.groups, self.labels, self.parts = places.groups, places.labels, places.parts
+        self._shared, self._home, self._rival = places.shared, places.home, places.rival
 
     @cached_property
     def tested(self) -> list[Tested]:
         pairs = [] if self.common is None else self._disputed_pairs()
         return map_threads(lambda pair: self._test(*pair), pairs, self._workers)
-
-    def parts(self, first: Codes, second: Codes) -> NDArray[np.bool_]:
-        """Whether a shared boundary lies between these groups."""
-        return self._shared[first, second]
 
     @cached_property
     def opposite(self) -> Subjects:
@@ -143,11 +137,12 @@ class Agreement:
         unfitted = len(self.tested) < len(self.common.pairs)
         low, high = pooled_limits(self._counts, [t.boundary.limits for t in self.tested], unfitted)
         high = max(high, self._beyond_overlap)  # in case the fitted tails are not the true ones
-        # Of atypical subjects in opposite clusters, and of those with no side, who can say?
+        # Of opposite subjects that are in no test, and of those with no side, who can say?
         high += int(np.count_nonzero(self._home[self.opposite] < 0)) + len(self.sideless)
         if self.pvalue(0) <= 0.025:  # then somebody is discordant, with the interval's confidence
             low = max(low, min(self.share * self.n, 1) / 2)
-        return max(low, 0) / self.n, min(high / self.n, max(1 - 1 / len(self.common.shared), 0.5))
+        high = min(high / self.n, max(1 - 1 / len(self.common.shared), 0.5))
+        return min(max(low, 0) / self.n, high), high
 
     def pvalue(self, tolerance: float) -> float:
         """For the null hypothesis that at most this share of the subjects is discordant."""
@@ -212,70 +207,6 @@ class Agreement:
     @cached_property
     def _counts(self) -> list[float]:
         return [each.boundary.profile.share * each.boundary.profile.n for each in self.tested]
-
-    def _as_groups(self, labels: Codes) -> Codes:
-        """Each label stands for the group in which both views put most of its subjects."""
-        assert self.common is not None
-        agreed = np.where(self.groups[0] == self.groups[1], self.groups[0], np.int16(-1))
-        table = crosstab(labels, agreed, (labels.max() + 1, len(self.common.shared)))
-        clear = table.max(axis=1) > 3 * (table.sum(axis=1) - table.max(axis=1))
-        return np.append(np.where(clear, table.argmax(axis=1), -1), -1).astype(np.int16)[labels]
-
-    def _unpool(self) -> None:
-        """Take from their group a few subjects whom a lesser cluster only pools with its others.
-
-        It belongs to its group on the other view's word alone. If that view puts some of its
-        members elsewhere, and its own can tell them apart, they are a cluster too small to find.
-        """
-        assert self.common is not None
-        of, few = (self.common.of_x, self.common.of_y), max(LARGE_SHARE * self.n, LARGE_COUNT)
-        others = self.groups[::-1]
-        for v, (view, table) in enumerate(zip(self.views, (self.table, self.table.T), strict=True)):
-            if len(of[v]) == len(self.common.shared):
-                continue
-            by_group = table @ (of[1 - v][:, None] == np.arange(len(self.common.shared)))
-            within = by_group[np.arange(len(table)), of[v]] * (of[v] >= 0)
-            for k, group in np.argwhere((by_group > 1) & (by_group <= few)).tolist():
-                if of[v][k] in (-1, group) or within[k] == within[of[v] == of[v][k]].max():
-                    continue
-                rows = np.flatnonzero(view.codes == k)
-                members, peers = (rows[others[v][rows] == each] for each in (group, of[v][k]))
-                if view.tells_apart(members, peers):
-                    self.groups[v] = self.groups[v].copy()
-                    self.groups[v][members] = -1
-
-    def _places(self) -> tuple[Codes, Codes]:
-        """Each subject's group, or -1; and the one other that it may belong to, or its own.
-
-        A subject with a rival counts at that one boundary, and the others at all of their group's.
-        """
-        home, rival = self.groups[0].copy(), self.groups[1].copy()
-        differing = np.flatnonzero(home != rival)
-        home[differing[~self.parts(home[differing], rival[differing])]] = -1
-        if self._supervised:
-            # Choosing by label keeps a group's whole tail, even where it runs into a third group.
-            assert self.labels is not None
-            by_x, by_y = (self.parts(self.labels, groups) for groups in self.groups)
-            trusted = (self.labels >= 0) & ~(by_x & by_y) & self.placed
-            home[trusted] = self.labels[trusted]
-            rival[trusted] = np.select([by_x, by_y], self.groups, self.labels)[trusted]
-        elif len(self._shared) > 3:
-            home[self._from_a_third(differing[home[differing] >= 0])] = -1
-        for view in self.views:
-            for rows in view.atypical.values():
-                home[rows] = -1
-        return home, rival
-
-    def _from_a_third(self, rows: Subjects) -> Subjects:
-        """Those of these opposite subjects that a third group explains best, and well enough for
-        chance to give one. Noise took them out of it one way in X and another in Y.
-        """
-        assert self.common is not None
-        both = zip(self.views, (self.common.of_x, self.common.of_y), strict=True)
-        odds = np.add(*(log_odds_against(*each, len(self.common.shared), rows) for each in both))
-        best = odds.argmin(axis=0)
-        third = (best != self.groups[0][rows]) & (best != self.groups[1][rows])
-        return rows[third & (odds.min(axis=0) < math.log(self.n))]
 
     def _disputed_pairs(self) -> list[list[int]]:
         """A boundary that nobody crosses needs no fit, unless it is the only one."""

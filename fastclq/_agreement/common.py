@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._clustering.clustering import Clustering, Codes
+from .._clustering.labelled import least_separations
 from .._data.view import Floats
 from .independence import large_sample_pvalue
 
@@ -15,9 +16,8 @@ Table = NDArray[np.intp]
 
 # A view draws the boundary between two labelled groups that lie this many standard deviations
 # apart, which is where a valley begins to show. If no boundary is that clear in both views, the
-# clearest will do, down to where a fifth of the subjects fall on the wrong side.
-CLEAR_SEPARATION, LEAST_SEPARATION = 3.0, 1.7
-BY_CHANCE = 5  # standard errors: shuffled labels stay closer 99 times in 100
+# clearest will do.
+CLEAR_SEPARATION = 3.0
 # Two clusters are one group to the other view if it sorts them alike but for this share. At a
 # boundary that a third of its subjects cross, none of them is an exception.
 LEAST_DIFFERENCE = 1 / 3
@@ -52,8 +52,7 @@ def crosstab(first: Codes, second: Codes, shape: tuple[int, int]) -> Table:
 def by_labels(x: Clustering, y: Clustering, labels: Codes) -> Common:
     """For two views whose clusters are the same labelled groups."""
     apart = ~np.eye(len(x.names), dtype=bool)
-    variances = 1 / np.maximum(np.bincount(labels + 1, minlength=len(apart) + 1)[1:], 1)
-    least = np.maximum(BY_CHANCE * np.sqrt(variances + variances[:, None]), LEAST_SEPARATION)
+    least = least_separations(labels, len(apart))
     in_both = np.minimum(x.separation, y.separation)
     clearest = in_both[apart & (in_both >= least)].max(initial=0)
     bar = np.maximum(min(clearest or CLEAR_SEPARATION, CLEAR_SEPARATION), least)

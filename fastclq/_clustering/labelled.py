@@ -13,11 +13,19 @@ from .scores import column_names, score_clusters
 from .wide import Columns
 
 FIRST_ROWS = 4  # of each group, which rule out nearly every column as a copy of the labels
+LEAST_SEPARATION = 1.7  # at which a fifth of the subjects fall on the wrong side
+BY_CHANCE = 5  # standard errors: shuffled labels stay closer 99 times in 100
 
 
 def labelled_clusters(view: View, seed: int, codes: Codes, names: list[Any]) -> Clustering:
     """One cluster for each label. A subject's own label has no say in where it is placed."""
     return _from_codes(view, seed, codes, names, "labels", keep_codes=False)
+
+
+def least_separations(codes: Codes, count: int) -> Floats:
+    """For each two labelled groups: a view that has them any nearer does not tell them apart."""
+    variances = 1 / np.maximum(np.bincount(codes + 1, minlength=count + 1)[1:], 1)
+    return np.maximum(BY_CHANCE * np.sqrt(variances + variances[:, None]), LEAST_SEPARATION)
 
 
 def given_clusters(view: View, seed: int, codes: Codes, names: list[Any]) -> Clustering:

@@ -76,7 +76,7 @@ def usable_labels(labels: Any, joined: Joined) -> Groups:
         notes.append(f"Too small to learn, so taken as unlabelled: {examples(small, 12)}.")
     if unlabelled := np.count_nonzero(codes < 0):
         notes.append(f"There was no label to check for {unlabelled:,} of the subjects.")
-    return Groups(codes, names, notes)
+    return Groups(codes, names, notes, (codes < 0) & (groups.codes >= 0) if small else None)
 
 
 def advice(requests: list[Request], found: list[Clustering]) -> list[str]:

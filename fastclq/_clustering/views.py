@@ -14,7 +14,7 @@ from .._data.view import View
 from .clustering import Clustering
 from .dropouts import with_dropouts_missing
 from .found import find_clusters
-from .labelled import exact_clusters, given_clusters, labelled_clusters
+from .labelled import exact_clusters, given_clusters, labelled_clusters, least_separations
 from .requests import Request
 
 FEWEST_SUBJECTS = 20
@@ -55,6 +55,13 @@ def cluster_views(
         labels = labels and _some_of(labels, rows)
     requests, workers = _side_by_side(requests)
     views = map_threads(lambda each: _cluster(each, labels, normalize, seed), requests, workers)
+    learned = [v for v, each in enumerate(requests) if not each.has_clusters]
+    if labels is not None and len(learned) == 1 < len(views):
+        # Labels put everybody in some group, even in a view that shows none. Where both views
+        # learn from them, each boundary is held to this bar instead.
+        [v] = learned
+        if (views[v].separation < least_separations(labels.codes, len(labels.names))).all():
+            views[v] = replace(find_clusters(requests[v].view, seed, 1), notes=views[v].notes)
     notes += [note for view in views for note in view.notes]
     return Clustered(views, labels, subject_of_row, notes)
 
@@ -85,7 +92,8 @@ def _some(view: View, rows: NDArray[np.intp]) -> View:
 
 
 def _some_of(groups: Groups, rows: NDArray[np.intp]) -> Groups:
-    return Groups(groups.codes[rows], groups.names, groups.notes)
+    rare = None if groups.rare is None else groups.rare[rows]
+    return replace(groups, codes=groups.codes[rows], rare=rare)
 
 
 def _cluster(

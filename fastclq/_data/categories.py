@@ -32,6 +32,7 @@ class Groups:
     codes: NDArray[np.int16]
     names: list[Any]
     notes: list[str] = field(default_factory=list)
+    rare: NDArray[np.bool_] | None = None  # the subjects that do have a group, too small to count
 
 
 def encode(values: pd.Series, name: str) -> Groups:

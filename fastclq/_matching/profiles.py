@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_]
 MOST_COLUMNS = 4000  # the most variable; the time to learn the components grows with them
 MOST_COMPONENTS = 300
 LEARNING_ROWS = 2000  # quantiles and components need no more
+TELLING_COLUMNS = 10  # with so many, a sample that has one value in all of them has failed
 KNOTS = 65  # of the curve from a column's values to its normal scores
 
 
@@ -30,7 +31,8 @@ class Profiles:
     directions: Singles  # components by the columns used
     columns: list[Any]  # those columns' names, or else (position, the view's width)
     keys: Floats  # a number made of each sample's values, to sort by in place of the rows' order
-    present: Mask  # which samples have any value
+    present: Mask  # which samples have any value, and have not
+    failed: Mask
 
     def shrinkage(self, penalty: float) -> Singles:
         """The factors by which ridge regression with this penalty scales the components."""
@@ -54,6 +56,10 @@ def as_profiles(view: View, seed: int) -> Profiles:
     varying = np.flatnonzero(space.varying)
     ranked = varying[np.argsort(-space.moments.variance[varying], kind="stable")]
     columns = np.sort(ranked[:MOST_COLUMNS])
+    failed = np.zeros(view.n, bool)
+    if len(columns) >= TELLING_COLUMNS:
+        failed = present & np.concatenate(view.map(lambda block, _: _are_constant(block, columns)))
+    present = present & ~failed
     in_order = np.flatnonzero(present)[np.argsort(keys[present])]
     learning = _read(view, in_order[:: -(-len(in_order) // LEARNING_ROWS)], columns)
     knots, heights = _normal_curves(learning)
@@ -78,7 +84,18 @@ def as_profiles(view: View, seed: int) -> Profiles:
         list(names),
         keys,
         present,
+        failed,
     )
+
+
+def _are_constant(block: Any, columns: Rows) -> Mask:
+    """Rows of one value in these columns, of which a few at the start rule out nearly all."""
+    first = _dense(block, columns[:TELLING_COLUMNS])
+    alike = (first == first[:, :1]).all(axis=1)
+    suspects = np.flatnonzero(alike)
+    for rows in row_blocks(len(suspects), len(columns)) if len(suspects) else ():
+        alike[suspects[rows]] = np.ptp(_dense(block[suspects[rows]], columns), axis=1) == 0
+    return alike
 
 
 def _dense(block: Any, columns: Rows) -> Floats:

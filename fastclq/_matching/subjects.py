@@ -25,9 +25,16 @@ MOST_EVIDENCE = 8.0  # that one pair of views gives for or against a view, in lo
 
 
 def subject_table(
-    pairs: Sequence[Checked], has: Mask, ids: pd.Index, names: Sequence[str], level: float
+    pairs: Sequence[Checked],
+    has: Mask,
+    failed: Mask,
+    ids: pd.Index,
+    names: Sequence[str],
+    level: float,
 ) -> pd.DataFrame:
-    """`has` marks the subjects of each view, and a call takes a probability of 1 - `level`."""
+    """`has` marks each view's subjects, but for those whose sample `failed`. A call takes a
+    probability of 1 - `level`.
+    """
     import pandas as pd
 
     every = {f.name: np.array([getattr(p.calls, f.name) for p in pairs]) for f in fields(Calls)}
@@ -47,6 +54,8 @@ def subject_table(
     odd[(~called & (status != UNMATCHED)) | ((odd != first) & (odd != second))] = -1
     moved, listed = calls.kind < DUPLICATE, compared.any(axis=0)
     _share_fault(odd, calls, called & moved, views[chosen])
+    poor = failed.any(axis=0) & ((has | failed).sum(axis=0) > 1) & ~called
+    status[poor], odd[poor], listed[poor] = UNMATCHED, failed.argmax(axis=0)[poor], True
 
     labels = np.append(ids.to_numpy(object), np.array([None]))
     columns: dict[str, Any] = {
