@@ -138,6 +138,15 @@ def test_a_label_may_cover_a_small_cluster_too():
     assert fastclq.compare(clusters, clusters, labels=labels).mislabelled == [0, 299]
 
 
+def test_a_view_that_labels_cannot_teach_is_not_within_the_tolerance():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        means = 3 * rng.standard_normal((2, 4, 10))
+        sigma = (GROUPS + (np.arange(600) < 240) * rng.integers(1, 4, 600)) % 4
+        x, y = np.array([means[0, GROUPS], means[1, sigma]]) + rng.standard_normal((2, 600, 10))
+        assert fastclq.compare(x, y, labels=GROUPS, tolerance=0.1).verdict != "consistent"
+
+
 def test_labels_give_no_clusters_to_a_view_without_any():
     for seed in range(20):
         result = fastclq.compare(NAMES[GROUPS], measure(GROUPS, seed, 0), labels=GROUPS)

@@ -121,8 +121,11 @@ class Agreement:
         assert self.common is not None
         if self.unshared:
             return 0.0
-        sizes = np.bincount(self._home + 1, minlength=len(self._shared))[1:] * 1.0
-        return float(sizes @ self.common.shared @ sizes) / (self.n * (self.n - 1))
+        return float(self._sizes @ self.common.shared @ self._sizes) / (self.n * (self.n - 1))
+
+    @cached_property
+    def _sizes(self) -> NDArray[np.float64]:
+        return np.bincount(self._home + 1, minlength=len(self._shared))[1:] * 1.0
 
     @property
     def share(self) -> float:
@@ -164,7 +167,11 @@ class Agreement:
         """
         allowed, boundaries = tolerance * self.n, [each.boundary for each in self.tested]
         unexpected = max(sum(each.profile.unexpected for each in boundaries), 0)
-        if sum(self._counts) + unexpected - allowed > max(LARGE_SHARE * self.n, LARGE_COUNT):
+        found = sum(self._counts)
+        if tolerance and self._supervised and self.visible:
+            # So many may differ that a view cannot learn some boundaries. Count those as alike.
+            found *= (1 - np.square(self._sizes / self._sizes.sum()).sum()) / self.visible
+        if found + unexpected - allowed > max(LARGE_SHARE * self.n, LARGE_COUNT):
             return False
         excess = self._beyond_overlap - allowed
         by_chance = PLAIN_EXCESS * math.sqrt(

@@ -96,7 +96,8 @@ def advice(requests: list[Request], found: list[Clustering]) -> list[str]:
             )
         else:
             searched = True
-    return sentences + ["If you know of groups, give them as labels."] * searched
+    hints = "If you know of groups, give them as labels. If the values are very skewed, take logs."
+    return sentences + [hints] * searched
 
 
 def _looks_like_codes(view: View) -> bool:
