@@ -125,7 +125,7 @@ class Agreement:
 
     @cached_property
     def _sizes(self) -> NDArray[np.float64]:
-        return np.bincount(self._home + 1, minlength=len(self._shared))[1:] * 1.0
+        return np.bincount(self._home + 1, minlength=len(self._shared))[1:].astype(np.float64)
 
     @property
     def share(self) -> float:
