@@ -152,6 +152,23 @@ class RoughClusters(Brief):
     time_gaussian_mixture.warmup_time = 0
 
 
+class ManyLabels(Brief):
+    """A hundred labelled groups, as in a cell atlas."""
+
+    def setup(self):
+        means = 2 * np.random.default_rng(0).normal(size=(2, 100, 30))
+        x, y, self.labels, _ = fastclq.simulate(30_000, *means, rng=1)
+        self.views = like_real_data(x), like_real_data(y)
+
+    def time_compare(self):
+        fastclq.compare(*self.views, labels=self.labels)
+
+    def track_extra_memory(self):
+        return extra_memory(self.time_compare)
+
+    track_extra_memory.unit = "bytes"
+
+
 @cache
 def real_views(name):
     folder = Path(__file__).resolve().parents[2] / "shared" / "data" / name

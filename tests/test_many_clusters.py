@@ -1,5 +1,7 @@
 """compare with more than two clusters, found, labelled or given. All data are simulated."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,6 +147,17 @@ def test_a_view_that_labels_cannot_teach_is_not_within_the_tolerance():
         sigma = (GROUPS + (np.arange(600) < 240) * rng.integers(1, 4, 600)) % 4
         x, y = np.array([means[0, GROUPS], means[1, sigma]]) + rng.standard_normal((2, 600, 10))
         assert fastclq.compare(x, y, labels=GROUPS, tolerance=0.1).verdict != "consistent"
+
+
+def test_memory_does_not_grow_as_the_pairs_of_groups_times_the_subjects():
+    rng, z = np.random.default_rng(0), np.arange(6000) % 60
+    x = 4 * rng.standard_normal((60, 8))[z] + rng.standard_normal((6000, 8)) * np.arange(1, 9) / 4
+    fastclq.compare(x[:600], labels=z[:600] % 3)  # so that imports are not counted
+    tracemalloc.start()
+    fastclq.compare(x, labels=z)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 6000 * (60 * 59 / 2) / 2
 
 
 def test_labels_give_no_clusters_to_a_view_without_any():

@@ -2,10 +2,13 @@
 
 import operator
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,3 +54,16 @@ def map_threads(
     for task in tasks:
         task.result()
     return [results[index] for index in range(len(items))]
+
+
+def taking_turns(brief: bool) -> AbstractContextManager[Any]:
+    """For a long run of NumPy calls. If they are `brief`, two threads would spend more time in
+    passing the GIL back and forth than they save.
+    """
+    return _turn(os.getpid()) if brief else nullcontext()
+
+
+@cache
+def _turn(process: int) -> threading.Lock:
+    """A forked child must not wait for one of its parent's threads."""
+    return threading.Lock()

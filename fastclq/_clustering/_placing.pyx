@@ -22,9 +22,7 @@ cdef struct Tile:
     const double* separation
     const double* if_missing  # for each pair and column, three numbers; or NULL
     double rivals
-    const double* pulls  # for each pair, a row of `sampled`
-    Py_ssize_t sampled
-    const Py_ssize_t* slots  # each row's place in those, or -1
+    double* pulls  # for each pair, a row of TILE; or NULL
     double* rows
     int* gaps  # for each row, its count of missing cells and their columns
     short* codes
@@ -45,8 +43,8 @@ cdef inline double side(const Tile* tile, Py_ssize_t row, Py_ssize_t own,
         sums += quad_at(cells + k) * quad_at(weights + k)
     cdef double total = quad_sum(sums) - tile.offsets[pair], up = 0, down = 0, odds
     cdef const double* parts
-    if tile.sampled and tile.slots[row] >= 0:
-        total += tile.pulls[pair * tile.sampled + tile.slots[row]]
+    if tile.pulls != NULL:
+        total += tile.pulls[pair * TILE + row]
     if tile.if_missing != NULL and gaps[0]:
         # Missing cells move from the boundary to a cluster only as the other cells make it sure.
         for k in range(1, gaps[0] + 1):
@@ -134,6 +132,22 @@ cdef inline bint lacks_much(const Tile* tile, Py_ssize_t row, const double* impo
     return most < 0
 
 
+cdef struct Pulls:  # as in boundaries.py
+    const Py_ssize_t* starts
+    const int* pairs
+    const double* values
+
+
+cdef void lay_out(const Tile* tile, Pulls pulls, const Py_ssize_t* slots,
+                  double factor) noexcept nogil:
+    """Write the rows' pulls times a factor. `slots` are their places in the sample, or -1."""
+    cdef Py_ssize_t row, k
+    for row in range(tile.n):
+        if slots[row] >= 0:
+            for k in range(pulls.starts[slots[row]], pulls.starts[slots[row] + 1]):
+                tile.pulls[pulls.pairs[k] * TILE + row] = factor * pulls.values[k]
+
+
 def place(boundaries, const floating[:, :] table, short[::1] codes, const Py_ssize_t[::1] slots):
     """Give a cluster to each row whose code is -1.
 
@@ -142,12 +156,17 @@ def place(boundaries, const floating[:, :] table, short[::1] codes, const Py_ssi
     cdef Py_ssize_t n = table.shape[0], width = table.shape[1], start = 0, size = sizeof(floating)
     cdef const double[::1] center = boundaries.center, offsets = boundaries.offsets
     cdef const double[::1] importance = boundaries.importance
-    cdef const double[:, ::1] separation = boundaries.separation, pulls = boundaries.pulls
+    cdef const double[:, ::1] separation = boundaries.separation
+    cdef const Py_ssize_t[::1] starts
+    cdef const int[::1] pulled
+    cdef const double[::1] values
+    cdef double[::1] laid_out
+    cdef Pulls pulls
     cdef double most_lost = boundaries.most_lost
     cdef Py_ssize_t pairs = offsets.shape[0], row
     cdef Tile tile
     tile.clusters, tile.width, tile.step = separation.shape[0], (width + 3) & ~3, n
-    tile.sampled, tile.if_missing = 0, NULL
+    tile.pulls, tile.if_missing = NULL, NULL
     memory, distances = np.zeros((TILE + pairs, tile.width)), np.empty((tile.clusters - 1, n))
     memory[TILE:, :width], unplaced = boundaries.weights, np.zeros(n, bool)
     cdef double[:, ::1] padded = memory, out = distances
@@ -157,18 +176,21 @@ def place(boundaries, const floating[:, :] table, short[::1] codes, const Py_ssi
     tile.rows, tile.weights, tile.offsets = &padded[0, 0], &padded[TILE, 0], &offsets[0]
     tile.separation, tile.gaps = &separation[0, 0], &gaps[0, 0]
     tile.rivals = boundaries.rivals
-    if pulls is not None:
-        tile.pulls, tile.sampled = &pulls[0, 0], pulls.shape[1]
+    if boundaries.pulls is not None:
+        (starts, pulled, values), laid_out = boundaries.pulls, np.zeros(pairs * TILE)
+        tile.pulls, pulls = &laid_out[0], Pulls(&starts[0], &pulled[0], &values[0])
     if boundaries.if_missing is not None:
         if_missing = memory = np.zeros((pairs, tile.width, 3))
         memory[:, :width], tile.if_missing = boundaries.if_missing, &if_missing[0, 0, 0]
     with nogil:
         while start < n:
             tile.n, tile.codes, tile.distances = min(TILE, n - start), &codes[start], &out[0, start]
-            if tile.sampled:
-                tile.slots = &slots[start]
+            if tile.pulls != NULL:
+                lay_out(&tile, pulls, &slots[start], 1)
             place_tile(&tile, &table[start, 0], floating is float, table.strides[0] // size,
                        table.strides[1] // size, &center[0], width)
+            if tile.pulls != NULL:
+                lay_out(&tile, pulls, &slots[start], 0)
             for row in range(tile.n if tile.if_missing != NULL else 0):
                 lacking[start + row] = lacks_much(&tile, row, &importance[0], most_lost)
             start += TILE

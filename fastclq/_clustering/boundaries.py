@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.quantiles import quantile
+from .._base.threads import taking_turns
 from .._data import blocks
 from .._data.view import Floats
 from .._linalg._markers import Markers
@@ -19,6 +20,7 @@ from .sample import Sample
 
 ROWS_PER_COLUMN = 10  # with more, a discriminant finds the telling columns unaided
 SLIGHT_PULL = 0.02  # of an sd: subjects who move their own scores by less need not be left out
+MANY, BRIEF = 20, 10**6  # clusters, and multiplications in the scatter of each pair of them
 LEAST_LEFT = 0.25  # of what the typical subject has to be placed by, when cells are missing
 
 
@@ -28,6 +30,14 @@ class _Rule(NamedTuple):
     axis: Axis
 
 
+class Pulls(NamedTuple):
+    """What leaving a sampled row out adds to its distances: to few, where the pairs are many."""
+
+    starts: Subjects  # of each row's entries
+    pairs: NDArray[np.intc]
+    values: Floats
+
+
 class Boundaries(NamedTuple):
     """Each pair's distances are `(table - center) @ weights - offset`."""
 
@@ -35,7 +45,7 @@ class Boundaries(NamedTuple):
     weights: Floats
     offsets: Floats
     separation: Floats
-    pulls: Floats | None  # for each pair, what leaving each sampled row out adds to its distance
+    pulls: Pulls | None
     # For each pair and column: what a missing cell adds to the distance, if it is read as on the
     # boundary, and what the column adds from there to the first centre's and to the second's.
     if_missing: Floats | None
@@ -50,8 +60,10 @@ def learn_boundaries(
 ) -> Boundaries:
     """For n subjects. Those that a first fit shows to be plainly miscoded are not in the second."""
     fit = partial(_fit, sample, has_gaps, n, _ties(sample.table))
-    boundaries, miscoded = fit(trusted)
-    return fit(trusted & ~miscoded)[0] if (miscoded & trusted).any() else boundaries
+    cost = 2 * sample.table.size * sample.table.shape[1] / sample.clusters
+    with taking_turns(sample.clusters > MANY and cost < BRIEF):
+        boundaries, miscoded = fit(trusted)
+        return fit(trusted & ~miscoded)[0] if (miscoded & trusted).any() else boundaries
 
 
 def _fit(
@@ -68,7 +80,7 @@ def _fit(
         center, means, between = groups.center, groups.means, groups.sizes @ groups.means**2
 
     first, second = pairs(count)
-    weights, pulls = np.zeros((len(first), width)), np.zeros((len(first), rows))
+    weights, pulls = np.zeros((len(first), width)), {}
     offsets, spreads, pull = np.zeros(len(first)), np.ones(len(first)), 0.0
     separation, miscoded, everyone = np.zeros((count, count)), ~trusted, np.arange(rows)
     # A missing cell is read as halfway between the clusters. Its mean would favour the larger.
@@ -94,8 +106,9 @@ def _fit(
 
         axis = rule.axis
         weights[pair], offsets[pair], spreads[pair] = rule.weights, axis.boundary, axis.spread
-        np.multiply(rule.pulls, 1 / axis.spread, out=pulls[pair])
-        pull = max(pull, pulls[pair] @ pulls[pair] * count / (2 * rows))
+        [pulled] = (rule.pulls != 0).nonzero()
+        pulls[pair] = pulled, (values := rule.pulls[pulled] * (1 / axis.spread))
+        pull = max(pull, values @ values * count / (2 * rows))
         separation[i, j] = separation[j, i] = max(axis.separation, 0)
         miscoded[both] |= axis.miscoded
 
@@ -112,7 +125,7 @@ def _fit(
         weights,
         offsets,
         separation,
-        pulls if pull > SLIGHT_PULL**2 else None,
+        _by_row(pulls, rows) if pull > SLIGHT_PULL**2 else None,
         if_missing,
         n,
         importance,
@@ -120,6 +133,13 @@ def _fit(
         between / np.maximum(total, 1e-300),
     )
     return boundaries, miscoded
+
+
+def _by_row(by_pair: dict[int, tuple[Subjects, Floats]], count: int) -> Pulls:
+    rows, values = (np.concatenate(each) for each in zip(*by_pair.values(), strict=True))
+    pairs = np.fromiter(by_pair, np.intc).repeat([len(each) for each, _ in by_pair.values()])
+    order = rows.astype(np.min_scalar_type(count)).argsort(kind="stable")
+    return Pulls(np.bincount(rows + 1, minlength=count + 1).cumsum(), pairs[order], values[order])
 
 
 def _if_missing(halfway: Floats, gaps: Floats, offsets: Floats) -> Floats:
