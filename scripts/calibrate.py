@@ -52,7 +52,7 @@ PER_DEPARTURE = 0.45
 CLEAR, FAR_APART = 2.6, 3.7  # lengths, from which a suspect can be named, and surely is
 # The worth of power where the clusters are close, are clear, and are far apart in many columns.
 GAUSSIAN_WORTH, OTHER_WORTH = (7.5, 56, 51), (0.2, 3, 4)
-ONE_COLUMN = 0.1  # of that worth, far apart in single columns, where an outlier is a swap's double
+ONE_COLUMN = 0.1  # of that worth, far apart in single columns, where an outlier looks like a swap
 # Under other noise a lone suspect may be a tail, and the worse fault is to miss many: that worth is
 # for USUAL discordant subjects, and goes as a power of their number, up to MANY.
 USUAL, MANY, GROWTH = 4.5, 10, 1.5
