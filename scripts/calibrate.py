@@ -107,7 +107,7 @@ def error_slopes(margins, studies, sizes, bound, cost):
 
 
 def weights(study):
-    """What its false alarms count for, and its power."""
+    """What its false alarms count for; its power; and the factor on that for a lone suspect."""
     laws = study.laws
     common = PER_DEPARTURE ** (np.clip(max(law.departures for law in laws), 1, 4) - 2)
     outlying = [(law, law.outlier_rate * study.n < LONE) for law in laws if law.outlier_rate]
@@ -121,10 +121,9 @@ def weights(study):
     clear = study.exact or any(law.length > CLEAR for law in laws)
     plain = all(law.length > FAR_APART and law.columns > FEW_COLUMNS for law in laws)
     rank = int(clear) + plain
-    if not study.gaussian:
-        return care, common * OTHER_WORTH[rank]
     blind = not study.exact and all(law.length > FAR_APART and law.columns == 1 for law in laws)
-    return care, GAUSSIAN_WORTH[rank] * (ONE_COLUMN if blind else 1)
+    worth = GAUSSIAN_WORTH[rank] if study.gaussian else common * OTHER_WORTH[rank]
+    return care, worth, ONE_COLUMN if blind and study.gaussian else 1
 
 
 def statistics_of(draws, features):
@@ -136,7 +135,8 @@ def statistics_of(draws, features):
 def fit_test(draws, features):
     indices, study = np.unique(draws["study"].astype(int), return_inverse=True)
     designs = [design(k)[0] for k in indices]
-    care, worth = np.array([weights(each) for each in designs])[study].T
+    care, worth, if_lone = np.array([weights(each) for each in designs])[study].T
+    worth *= np.where(draws["discordant"] < LONE, if_lone, 1)
     rough = ~np.array([each.gaussian for each in designs])[study]
     worth[rough] *= (np.minimum(draws["discordant"][rough], MANY) / USUAL) ** GROWTH
     null, live = draws["discordant"] == 0, np.flatnonzero(draws["least"] < max(LEVELS))

@@ -93,6 +93,35 @@ def test_a_true_heap_inside_the_scale_stays():
     assert not with_dropouts_missing(as_view(x * (abs(x) > 0.5), "x"))[1]
 
 
+def untreated(rng, z):
+    return np.c_[z * rng.normal(5, 2.5, len(z)), rng.standard_normal((len(z), 2))]
+
+
+def middle_cluster(rng, z):
+    level = (np.arange(len(z)) % 4 - 1).clip(max=1)[:, None]
+    x = 4 * level + rng.standard_normal((len(z), 5))
+    return np.where((level == 0) & (rng.random(x.shape) < 0.6), 0, x - 1)
+
+
+def usual_hours(rng, z):
+    x = np.c_[40 + 10 * (z - 0.5), 0 * z, 0 * z] + rng.standard_normal((len(z), 3))
+    x[::7, 0] = 40
+    return x
+
+
+@pytest.mark.parametrize("kind", [untreated, middle_cluster, usual_hours])
+def test_a_heap_that_the_other_columns_cannot_replace_stays(kind):
+    x = kind(np.random.default_rng(0), np.arange(400) % 2)
+    assert not with_dropouts_missing(as_view(x, "x"))[1]
+
+
+def test_fills_are_found_below_the_complete_rows():
+    rng = np.random.default_rng(0)
+    x = measured(rng, 6000, 4)
+    x[3000:] = np.where(rng.random((3000, 4)) < 0.2, np.median(x, axis=0), x[3000:])
+    assert "In 4 columns" in with_dropouts_missing(as_view(x, "x"))[1]
+
+
 @pytest.mark.parametrize("p", [4, 12])  # the wider is normalised too
 @pytest.mark.parametrize("container", ["array", "sparse", "mapped", "Dask"])
 def test_a_swap_is_named_among_dropouts(container, p, tmp_path):

@@ -160,6 +160,19 @@ def test_memory_does_not_grow_as_the_pairs_of_groups_times_the_subjects():
     assert peak < 8 * 6000 * (60 * 59 / 2) / 2
 
 
+def test_a_few_that_stand_apart_in_a_lesser_cluster_are_never_consistent():
+    z, rows = np.repeat([0, 1, 2], [300, 100, 200]), np.arange(600)
+    moved = (rows >= 300) & (rows < 312)
+    x = measure(z) + 3.5 * np.outer(moved, np.eye(6)[5])
+    result = fastclq.compare(x, measure(1 * ((z == 2) | moved), 1), clusters=(z, None))
+    assert result.verdict == "undetermined" and "too small to find" in result.reason
+
+
+def test_a_constant_view_with_given_clusters_gets_an_answer():
+    result = fastclq.compare(np.ones((600, 1)), measure(GROUPS % 2), clusters=(GROUPS % 2, None))
+    assert result.n == 600 and result.discordant == []
+
+
 def test_labels_give_no_clusters_to_a_view_without_any():
     for seed in range(20):
         result = fastclq.compare(NAMES[GROUPS], measure(GROUPS, seed, 0), labels=GROUPS)
@@ -175,6 +188,7 @@ def test_a_group_without_a_usable_label_is_no_disagreement(size, label):
     labels[:size] = label
     result = fastclq.compare(x, y, labels=labels)
     assert result.verdict == "consistent" and result.share_interval[1] > size / 600
+    assert f"Check {size} subject" in result.reason
     labels[[102, 103, 106, 107]] = None
     result = fastclq.compare(x, swapped(y, (102, 103), (106, 107)), labels=labels)
     assert result.discordant == [102, 103, 106, 107]

@@ -82,8 +82,8 @@ def test_planted_swaps_are_found_where_the_views_agree(load, name):
     x, y, labels = load(name)
     assert fastclq.compare(x, y).verdict == "consistent"
     rng = np.random.default_rng(0)
-    verdicts = [fastclq.compare(with_swaps(x, labels, rng)[0], y).verdict for _ in range(20)]
-    assert verdicts.count("differ") >= 18
+    verdicts = [fastclq.compare(with_swaps(x, labels, rng)[0], y).verdict for _ in range(200)]
+    assert verdicts.count("differ") >= 180
 
 
 @pytest.mark.parametrize("name", ["Adelie/Chinstrap", "6/9", "blood"])

@@ -63,7 +63,7 @@ class Agreement:
             by_labels(x, y, labels) if supervised and labels is not None else by_overlap(self.table)
         )
         self.common = common
-        places = Places(self.views, common, self.table, labels, supervised, rare)
+        places = self.places = Places(self.views, common, self.table, labels, supervised, rare)
         self.groups, self.labels, self.parts = places.groups, places.labels, places.parts
         self._shared, self._home, self._rival = places.shared, places.home, places.rival
 
@@ -237,7 +237,7 @@ class Agreement:
             across(view, groups, first, second, rows)
             for view, groups in zip(self.views, (self.common.of_x, self.common.of_y), strict=True)
         )
-        columns = min(math.inf if view.exact else view.columns for view in self.views)
+        columns = min(math.inf if view.exact else max(view.columns, 1) for view in self.views)
         boundary = Boundary(
             x, y, self._flexible, columns, self._atypical * len(x) // self.n, self._workers
         )

@@ -24,6 +24,7 @@ LEAST_DIFFERENCE = 1 / 3
 # Splits that agree but loosely still go together, if they depend on each other at this level and
 # have this `kappa`.
 LOOSE_LEVEL, LOOSE_KAPPA = 0.01, 0.15
+PLAINLY_APART = 6  # standard deviations: next to nobody crosses by noise
 LARGE_CLUSTER = 0.25  # of the subjects: too many to leave out of the test
 
 
@@ -85,18 +86,23 @@ def kappa(table: Table, of_x: NDArray[Any], of_y: NDArray[Any]) -> float:
     return float((shares[same].sum() - by_chance) / max(1 - by_chance, 1e-300))
 
 
-def has_loose_splits(table: Table, common: Common) -> bool:
-    """Whether a group's clusters in X go with its clusters in Y, too loosely to have been paired.
-
-    Only splits that cross independently are surely each view's own.
+def has_loose_splits(views: tuple[Clustering, Clustering], table: Table, common: Common) -> bool:
+    """Whether a group has plain halves in X that go with its halves in Y, too loosely to have been
+    paired. Only splits that cross independently, or that noise blurs, are surely each view's own.
     """
-    inner = (table[common.of_x == k][:, common.of_y == k] for k in range(len(common.shared)))
-    divided = [each for each in inner if min(each.shape) > 1]
-    return any(
-        large_sample_pvalue(each) * len(divided) < LOOSE_LEVEL
-        and kappa(each, *_nearest_halves(each)) > LOOSE_KAPPA
-        for each in divided
-    )
+    every = [(common.of_x == k, common.of_y == k) for k in range(len(common.shared))]
+    divided = [(x, y) for x, y in every if min(x.sum(), y.sum()) > 1]
+    for x, y in divided:
+        inner = table[x][:, y]
+        if large_sample_pvalue(inner) * len(divided) < LOOSE_LEVEL:
+            halves = _nearest_halves(inner)
+            apart = min(
+                view.separation[own][:, own][half == 0][:, half == 1].min()
+                for view, own, half in zip(views, (x, y), halves, strict=True)
+            )
+            if apart > PLAINLY_APART and kappa(inner, *halves) > LOOSE_KAPPA:
+                return True
+    return False
 
 
 def _alike(table: Table) -> Table:

@@ -89,6 +89,7 @@ class Findings:
                 if agreement.has_exceptions(tested):
                     self.status[self._likely(tested)] = DISCORDANT
                 self.moves += self._moves(tested)
+            self._mark(agreement.places.pooled, UNCERTAIN, IN_GROUP)
         for move in self.moves:
             self._mark(move.rows, UNCERTAIN, IN_GROUP)
         if len(agreement.contradicted):

@@ -12,7 +12,7 @@ from .independence import independence_pvalue
 from .mixture import NotConvergedError
 from .relation import are_related, relation
 
-NO_CLUSTERS, NO_BOUNDARY, NOT_CONVERGED, TOO_FAINT, BROKEN_UP, LOOSE = range(1, 7)
+NO_CLUSTERS, NO_BOUNDARY, NOT_CONVERGED, TOO_FAINT, BROKEN_UP, LOOSE, POOLED = range(1, 8)
 
 
 class Judgement:
@@ -67,11 +67,13 @@ class Judgement:
         if pvalue <= self.alpha:
             if all(t.boundary.rests_on_misfit for t in agreement.tested):
                 return TOO_FAINT
+            if len(agreement.places.pooled) >= max(round(agreement.share * agreement.n), 1):
+                return POOLED
         elif not agreement.explains(self.tolerance):
             return TOO_FAINT
         elif len(agreement.sideless) > LARGE_CLUSTER * agreement.n:
             return BROKEN_UP
-        elif has_loose_splits(agreement.table, agreement.common):
+        elif has_loose_splits(agreement.views, agreement.table, agreement.common):
             return LOOSE
         self.interval = agreement.interval
         self.pvalue, self.share = pvalue, min(agreement.share, self.interval[1])

@@ -1,12 +1,13 @@
 """Which group each subject is in, and so at which boundaries it is tested."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._clustering.clustering import Clustering, Codes, Subjects
-from .common import Common, Table, crosstab
+from .common import PLAINLY_APART, Common, Table, crosstab
 from .scores import log_odds_against
 
 FEW_SHARE, FEW_COUNT = 0.04, 8  # of the subjects: a cluster that the search may miss
@@ -17,6 +18,7 @@ class Places:
 
     `home` is the group that it is tested in, or -1, and `rival` the one other that it may belong
     to, or its own. With a rival it counts at that one boundary, and without at all of its group's.
+    `unlabelled` counts the opposite subjects who are not tested for want of a label.
     """
 
     def __init__(
@@ -37,17 +39,17 @@ class Places:
             for of, view in zip(self._of, views, strict=True)
         ]
         self.labels = labels if supervised or labels is None else self._as_groups(labels)
-        for v, rows in [*self._pooled(0, table), *self._pooled(1, table.T)]:
-            self.groups[v][rows] = -1
+        self._table, self.unlabelled = table, 0
         home, rival = self.home, self.rival = self.groups[0].copy(), self.groups[1].copy()
         differing = np.flatnonzero(home != rival)
         home[differing[~self.parts(home[differing], rival[differing])]] = -1
         opposite = differing[home[differing] >= 0]
         if supervised:
             self._by_label()
-            home[self._of_no_label(opposite)] = -1
+            strangers = self._of_no_label(opposite)
             if rare is not None:
-                home[opposite[rare[opposite]]] = -1
+                strangers = np.union1d(strangers, opposite[rare[opposite]])
+            home[strangers], self.unlabelled = -1, len(strangers)
         elif self._count > 2:
             home[self._from_a_third(opposite)] = -1
         for view in views:
@@ -57,6 +59,17 @@ class Places:
     def parts(self, first: Codes, second: Codes) -> NDArray[np.bool_]:
         """Whether a shared boundary lies between these groups."""
         return self.shared[first, second]
+
+    @cached_property
+    def pooled(self) -> Subjects:
+        """The few opposite subjects whom a lesser cluster may only pool with its others.
+
+        One that lies apart belongs to its group on the other view's word alone. If that view puts
+        some of them elsewhere, and their own can tell them from the rest, they may be a cluster too
+        small to find.
+        """
+        found = [*self._pooled_in(0, self._table), *self._pooled_in(1, self._table.T)]
+        return np.unique(np.concatenate([np.zeros(0, np.intp), *found]))
 
     def _as_groups(self, labels: Codes) -> Codes:
         """Each label stands for the group in which both views put most of its subjects, and for
@@ -69,12 +82,7 @@ class Places:
         prevails = np.pad(2 * table > table.sum(axis=0), (0, 1))
         return np.where(prevails[labels, agreed], agreed, usual)
 
-    def _pooled(self, v: int, table: Table) -> list[tuple[int, Subjects]]:
-        """Sets of a few subjects whom a lesser cluster of view v only pools with its others.
-
-        It belongs to its group on the other view's word alone. If that view puts some of its
-        members elsewhere, and its own can tell them apart, they are a cluster too small to find.
-        """
+    def _pooled_in(self, v: int, table: Table) -> list[Subjects]:
         view, of, found = self._views[v], self._of[v], []
         if len(of) == self._count:
             return []
@@ -82,10 +90,12 @@ class Places:
         within = by_group[np.arange(len(of)), of]
         few = (by_group > 1) & (by_group <= max(FEW_SHARE * self._n, FEW_COUNT))
         for k, group in np.argwhere(few).tolist():
-            if of[k] not in (-1, group) and within[k] < within[of == of[k]].max():
+            main = np.where(of == of[k], within, -1).argmax()
+            apart = min(view.separation[k, main], view.separation[k, of == group].min())
+            if of[k] not in (-1, group) and within[k] < within[main] and apart > PLAINLY_APART:
                 rows = np.flatnonzero(view.codes == k)
                 members, peers = (rows[self.groups[1 - v][rows] == g] for g in (group, of[k]))
-                found += [(v, members)] * view.tells_apart(members, peers)
+                found += [members] * view.tells_apart(members, peers)
         return found
 
     def _by_label(self) -> None:

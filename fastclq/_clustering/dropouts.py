@@ -11,12 +11,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.dask import is_dask
 from .._data.tally import WIDE
 from .._data.view import Floats, View
 from ._ties import lone_masses
 
-GLANCE, SAMPLE = 400, 4000  # rows: to see whether there are zeros or heaps, and to judge them
+GLANCE, SAMPLE = 1000, 4000  # rows: to see whether there are zeros or heaps, and to judge them
 FEWEST_ZEROS, MOST_ZEROS = 3, 0.5  # in a column: a number, and a share
+MOST_FILLED, CENTRAL = 0.25, 0.2  # of a column; and from its mean or median, in standard deviations
 FEWEST_COLUMNS = 2  # one column's zeros may be all that shows a cluster
 LOW = 1 / 3  # the share of a column's other values that count as small
 LIKELY, PLAINLY = 2.5, 4.5  # standard errors
@@ -33,11 +35,11 @@ def with_dropouts_missing(view: View) -> tuple[View, str]:
     """
     if not FEWEST_COLUMNS <= view.p < WIDE:
         return view, ""
-    first = view.few_rows(slice(GLANCE))
+    first = view.few_rows(slice(GLANCE)) if is_dask(view.matrix) else _spaced(view, GLANCE)
     has_zeros = np.count_nonzero(first == 0) >= FEWEST_COLUMNS * FEWEST_ZEROS
     if not has_zeros and np.isnan(lone_masses(first.T)).all():
         return view, ""
-    cells = view.few_rows(slice(0, None, -(-view.n // SAMPLE)))
+    cells = _spaced(view, SAMPLE)
     heaps = lone_masses(cells.T)
     heaped = np.isfinite(heaps)
     fills = np.where(_dropping_out(cells, heaps == 0), 0, np.nan)
@@ -52,6 +54,10 @@ def with_dropouts_missing(view: View) -> tuple[View, str]:
         f"In {len(found)} column{'s' * (len(found) > 1)} of {view.name}, {what} read as missing: "
         "the rest of those rows shows that the cells failed or were filled in."
     )
+
+
+def _spaced(view: View, most: int) -> Floats:
+    return view.few_rows(slice(0, None, -(-view.n // most)))
 
 
 def _with_gaps(fills: Floats, cells: Floats) -> Floats:
@@ -81,6 +87,8 @@ def _dropping_out(cells: Floats, heaped: Mask) -> Mask:
     foretold = _predicted(_standardised(zero * 1.0, zero | rest), clues)
     unforeseen = (_contrast(zero, rest) * foretold).sum(axis=0) < FORETOLD
     able, inside = able & unforeseen, inside & unforeseen
+    if inside.any():
+        inside &= _may_be_fills(np.where(other, cells, np.nan), zero, rest, clues)
     values = _standardised(sizes, other)
     able &= values.any(axis=0)
     predicted = _predicted(values, clues)
@@ -96,6 +104,25 @@ def _dropping_out(cells: Floats, heaped: Mask) -> Mask:
     able &= plainly(zero, low, able, PLAINLY)
     able &= (_contrast(zero, low) * predicted).sum(axis=0) > 0
     return inside | able & (np.count_nonzero(able) >= FEWEST_COLUMNS)
+
+
+def _may_be_fills(values: Floats, zero: Mask, rest: Mask, clues: Floats) -> Mask:
+    """Whether zero is the mean or the median of a column's other `values`, its zeros go with no
+    other column's, as a middle cluster's would, and the other columns can stand in for it.
+    """
+    columns, counts = np.arange(values.shape[1]), np.count_nonzero(rest, axis=0)
+    rising, known = np.sort(values, axis=0), np.nan_to_num(values)
+    ends = np.count_nonzero(~np.isnan(values), axis=0)
+    spreads = np.sqrt(np.square(known).sum(axis=0) / np.maximum(ends, 1))
+    centres = abs(known.sum(axis=0) / np.maximum(ends, 1)), abs(rising[ends // 2, columns])
+    marks = _standardised(zero.astype(np.float64), zero | rest)
+    signed = _standardised(known, rest)
+    return np.asarray(
+        (np.minimum(*centres) < CENTRAL * spreads)
+        & (zero.sum(axis=0) < MOST_FILLED * (zero | rest).sum(axis=0))
+        & ((_contrast(zero, rest) * _predicted(marks, marks)).sum(axis=0) < FORETOLD)
+        & ((signed * _predicted(signed, clues)).sum(axis=0) > PLAINLY * np.sqrt(counts))
+    )
 
 
 def _standardised(values: Floats, among: Mask) -> Floats:

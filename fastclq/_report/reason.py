@@ -26,6 +26,9 @@ OBSTACLES = {
     judged.LOOSE: "Inside a group that they share, both views have clusters that go together, but "
     "only loosely. Either they follow different traits, or a third or more of those subjects "
     "differ. The other boundaries show no disagreement.",
+    judged.POOLED: "A few subjects stand apart in their cluster, and lie with another group in the "
+    "other view. Either they are a cluster too small to find, or they change sides. The others "
+    "show no disagreement.",
 }
 
 
@@ -139,6 +142,11 @@ def _coverage(judgement: Judgement, boundaries: Sequence[BoundaryRow], one_view:
     if spread := int(np.count_nonzero(judgement.findings.having(SPREAD))):
         sentences.append(
             f"It leaves out {_subjects(spread)} in clusters that the other view breaks up."
+        )
+    if unlabelled := judgement.agreement.places.unlabelled:
+        sentences.append(
+            f"Check {_subjects(unlabelled)} in opposite clusters, left out as uncertain for being "
+            "of no labelled group."
         )
     return [
         *sentences,
