@@ -104,7 +104,9 @@ def middle_cluster(rng, z):
 
 
 def usual_hours(rng, z):
-    x = np.c_[40 + 10 * (z - 0.5), 0 * z, 0 * z] + rng.standard_normal((len(z), 3))
+    x = np.c_[np.where(np.arange(len(z)) % 9 < 5, 35, 45), 0 * z, 0 * z] + rng.standard_normal(
+        (len(z), 3)
+    )
     x[::7, 0] = 40
     return x
 
@@ -113,6 +115,13 @@ def usual_hours(rng, z):
 def test_a_heap_that_the_other_columns_cannot_replace_stays(kind):
     x = kind(np.random.default_rng(0), np.arange(400) % 2)
     assert not with_dropouts_missing(as_view(x, "x"))[1]
+
+
+def test_the_very_median_is_a_fill_even_in_the_only_telling_column():
+    rng = np.random.default_rng(0)
+    x = np.c_[measured(rng, 400, 1), rng.standard_normal(400)]
+    x[:40, 0] = np.median(x[40:, 0])
+    assert "In 1 column of x" in with_dropouts_missing(as_view(x, "x"))[1]
 
 
 def test_fills_are_found_below_the_complete_rows():

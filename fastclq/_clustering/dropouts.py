@@ -18,7 +18,8 @@ from ._ties import lone_masses
 
 GLANCE, SAMPLE = 1000, 4000  # rows: to see whether there are zeros or heaps, and to judge them
 FEWEST_ZEROS, MOST_ZEROS = 3, 0.5  # in a column: a number, and a share
-MOST_FILLED, CENTRAL = 0.25, 0.2  # of a column; and from its mean or median, in standard deviations
+MOST_FILLED = 0.25  # of a column
+ROUGHLY, EXACTLY = 0.2, 0.04  # at a centre: the mean of the gaps from it, over their size
 FEWEST_COLUMNS = 2  # one column's zeros may be all that shows a cluster
 LOW = 1 / 3  # the share of a column's other values that count as small
 LIKELY, PLAINLY = 2.5, 4.5  # standard errors
@@ -88,7 +89,7 @@ def _dropping_out(cells: Floats, heaped: Mask) -> Mask:
     unforeseen = (_contrast(zero, rest) * foretold).sum(axis=0) < FORETOLD
     able, inside = able & unforeseen, inside & unforeseen
     if inside.any():
-        inside &= _may_be_fills(np.where(other, cells, np.nan), zero, rest, clues)
+        inside &= _may_be_fills(cells, other, zero, rest, clues)
     values = _standardised(sizes, other)
     able &= values.any(axis=0)
     predicted = _predicted(values, clues)
@@ -106,22 +107,21 @@ def _dropping_out(cells: Floats, heaped: Mask) -> Mask:
     return inside | able & (np.count_nonzero(able) >= FEWEST_COLUMNS)
 
 
-def _may_be_fills(values: Floats, zero: Mask, rest: Mask, clues: Floats) -> Mask:
-    """Whether zero is the mean or the median of a column's other `values`, its zeros go with no
-    other column's, as a middle cluster's would, and the other columns can stand in for it.
+def _may_be_fills(cells: Floats, other: Mask, zero: Mask, rest: Mask, clues: Floats) -> Mask:
+    """Whether zero is the mean or the median of a column's `other` cells: all but exactly, or
+    roughly if the other columns can stand in for it. Its zeros must go with no other column's, as
+    a middle cluster's would.
     """
-    columns, counts = np.arange(values.shape[1]), np.count_nonzero(rest, axis=0)
-    rising, known = np.sort(values, axis=0), np.nan_to_num(values)
-    ends = np.count_nonzero(~np.isnan(values), axis=0)
-    spreads = np.sqrt(np.square(known).sum(axis=0) / np.maximum(ends, 1))
-    centres = abs(known.sum(axis=0) / np.maximum(ends, 1)), abs(rising[ends // 2, columns])
-    marks = _standardised(zero.astype(np.float64), zero | rest)
-    signed = _standardised(known, rest)
+    values, counts = np.where(other, cells, 0), np.maximum(other.sum(axis=0), 1)
+    spreads = np.sqrt(np.square(values).sum(axis=0) / counts)
+    off_mean = abs(values.sum(axis=0)) / counts / np.where(spreads > 0, spreads, 1)
+    off_centre = np.minimum(off_mean, abs(np.sign(values).sum(axis=0)) / counts)
+    marks, signed = _standardised(zero.astype(np.float64), zero | rest), _standardised(values, rest)
+    replaceable = (signed * _predicted(signed, clues)).sum(axis=0) > PLAINLY * np.sqrt(counts)
     return np.asarray(
-        (np.minimum(*centres) < CENTRAL * spreads)
+        (off_centre < np.where(replaceable, ROUGHLY, EXACTLY))
         & (zero.sum(axis=0) < MOST_FILLED * (zero | rest).sum(axis=0))
         & ((_contrast(zero, rest) * _predicted(marks, marks)).sum(axis=0) < FORETOLD)
-        & ((signed * _predicted(signed, clues)).sum(axis=0) > PLAINLY * np.sqrt(counts))
     )
 
 
