@@ -99,6 +99,9 @@ class Agreement:
     @cached_property
     def sideless(self) -> Subjects:
         """The subjects in clusters that the other view breaks up, who are in no test."""
+        assert self.common is not None
+        if min(self.common.of_x.min(), self.common.of_y.min()) >= 0:
+            return np.zeros(0, np.intp)
         return np.flatnonzero((np.minimum(*self.groups) < 0) & self.placed)
 
     def has_exceptions(self, tested: Tested) -> bool:

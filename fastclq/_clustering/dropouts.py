@@ -40,7 +40,7 @@ def with_dropouts_missing(view: View) -> tuple[View, str]:
     has_zeros = np.count_nonzero(first == 0) >= FEWEST_COLUMNS * FEWEST_ZEROS
     if not has_zeros and np.isnan(lone_masses(first.T)).all():
         return view, ""
-    cells = _spaced(view, SAMPLE)
+    cells = first if view.n <= GLANCE else _spaced(view, SAMPLE)
     heaps = lone_masses(cells.T)
     heaped = np.isfinite(heaps)
     fills = np.where(_dropping_out(cells, heaps == 0), 0, np.nan)
